@@ -1,0 +1,1 @@
+"""Catalogues in, result tables out, and filters on their columns."""

@@ -1,0 +1,92 @@
+"""The id and the label of each row of a catalogue."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from galindex.errors import GalindexError
+from galindex.tables.cells import (
+    TEXT,
+    as_numbers,
+    as_present_text,
+    as_text,
+    first_non_number,
+    first_true,
+    map_distinct,
+    matches,
+)
+from galindex.tables.formats import Column
+from galindex.tables.labels import label_key
+
+_ROUNDED_ID = r"(?i)^(\d[.,]\d+e\+?\d+|\de\+\d+|\d{16,}\.0)$"
+
+
+def read_ids(column: Column, *, are_files: bool) -> pa.Array:
+    ids = as_text(_whole_numbers(column) if pa.types.is_floating(column.cells.type) else column.cells)
+    if (row := first_true(ids.is_null())) is not None:
+        raise GalindexError(
+            f"row {row + 1} has nothing in column {column.name!r}. Fill it in or remove the row."
+        )
+    if (row := first_true(matches(ids, _ROUNDED_ID))) is not None:
+        raise _lost_digits(column, row)
+    if are_files:
+        from galindex.reading import id_of
+
+        return as_text(map_distinct(pc.replace_substring_regex(ids, r"^.*[/\\]", ""), id_of)).fill_null("")
+    if not pc.ends_with(ids, ".0").false_count:  # Whole numbers that passed through a column of floats.
+        return pc.replace_substring_regex(ids, r"^(\d+)\.0$", r"\1")
+    return ids
+
+
+def _whole_numbers(column: Column) -> pa.Array:
+    numbers = column.cells.to_numpy(zero_copy_only=False)
+    missing = np.isnan(numbers)
+    exact = (np.abs(numbers) < 2.0 ** (np.finfo(numbers.dtype).nmant + 1)) & (numbers == np.floor(numbers))
+    if (row := first_true(pa.array(~exact & ~missing))) is not None:
+        raise _lost_digits(column, row)
+    return pa.array(numbers, mask=missing).cast(pa.int64())
+
+
+def _lost_digits(column: Column, row: int) -> GalindexError:
+    return GalindexError(
+        f"the id {column.cells[row].as_py()} in row {row + 1} of column {column.name!r} was stored as a "
+        "floating-point number, which loses digits. Export the original table again with the ids as text."
+    )
+
+
+def read_labels(column: Column, classes: Mapping[str, tuple[float, float]] | None) -> pa.DictionaryArray:
+    text = as_present_text(column.cells)
+    if not classes:
+        return pc.dictionary_encode(map_distinct(text, label_key))
+    numbers = as_numbers(text)
+    if (row := first_non_number(text, numbers)) is not None:
+        raise GalindexError(
+            f"row {row + 1} has {text[row].as_py()!r} in column {column.name!r}, but `classes` needs "
+            "numbers. Choose a numeric column with --label-column, or remove `classes` from the config."
+        )
+    values = numbers.to_numpy(zero_copy_only=False)
+    within = [(values >= lowest) & (values <= highest) for lowest, highest in classes.values()]
+    chosen = np.select(within, list(range(len(classes))), -1)
+    names = pa.array([label_key(name) for name in classes], TEXT)
+    return pc.dictionary_encode(names).take(pa.array(chosen, mask=chosen < 0))
+
+
+def one_label_per_id(ids: pa.Array, labels: pa.DictionaryArray) -> pa.DictionaryArray:
+    """Give every row of a repeated id that id's label, and refuse an id that has two."""
+    # Sorting takes a quarter of the memory of a hash table.
+    galaxy = pc.rank(ids, tiebreaker="dense").to_numpy()
+    if galaxy.max() == len(ids):
+        return labels
+    own = labels.indices.fill_null(-1).to_numpy()
+    of_galaxy = np.full(len(ids) + 1, -1, own.dtype)
+    np.maximum.at(of_galaxy, galaxy, own)
+    shared = of_galaxy[galaxy]
+    if (row := first_true(pa.array((own >= 0) & (own != shared)))) is not None:
+        other = int(np.argmax((galaxy == galaxy[row]) & (own == shared[row])))
+        raise GalindexError(
+            f"the id {ids[row].as_py()!r} has two labels, {labels[row].as_py()!r} in row {row + 1} and "
+            f"{labels[other].as_py()!r} in row {other + 1}. Keep one of them."
+        )
+    return pa.DictionaryArray.from_arrays(pa.array(shared, mask=shared < 0), labels.dictionary)
