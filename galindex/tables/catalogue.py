@@ -102,16 +102,18 @@ def read_catalogue(
     `classes` gives each class an inclusive range of a numeric label column; the first match wins.
     """
     name = os.fspath(path) if isinstance(path, str | os.PathLike) else "the catalogue"
-    key_names = (id_column.strip().casefold(),) if id_column else ("id", *_FILE_COLUMNS)
     try:
-        columns = (
-            load_file(Path(path), key_names) if isinstance(path, str | os.PathLike) else load_table(path)
-        )
-        return _interpret(name, columns, id_column, label_column, classes)
+        return _interpret(name, _load(path, id_column), id_column, label_column, classes)
     except GalindexError as error:
         raise GalindexError(f"{name}: {error}") from error.__cause__
     finally:
-        pa.default_memory_pool().release_unused()
+        pa.default_memory_pool().release_unused()  # The parsed text outweighs what is kept.
+
+
+def _load(source: "str | os.PathLike[str] | pa.Table | Table", id_column: str | None) -> list[Column]:
+    if not isinstance(source, str | os.PathLike):
+        return load_table(source)
+    return load_file(Path(source), [id_column.strip().casefold()] if id_column else ["id", *_FILE_COLUMNS])
 
 
 def _interpret(
