@@ -53,7 +53,7 @@ def is_stack(array: Any, options: Options) -> bool:
 
 def array_stack(array: Any, options: Options, entries: Callable[[], Iterator[Entry]] | None = None) -> Stack:
     """Images along the first axis of an array that stays on disk. All rows are read by the same rule."""
-    count = len(array)
+    count = array.shape[0]
     if count == 0:
         raise UnusableError("the stack has no rows; check how it was written")
     # A stand-in with no memory behind it, to apply the limits before a row is read.
@@ -79,7 +79,7 @@ def _bands_last(array: np.ndarray, options: Options) -> np.ndarray:
         array = array[..., None]
     elif array.ndim != 3 or min(array.shape[0], array.shape[2]) > MAX_BANDS:
         raise UnusableError(
-            f"its shape is {array.shape}; expected rows and columns, with up to {MAX_BANDS} bands first or last"
+            f"its shape is {array.shape}; expected one image, with up to {MAX_BANDS} bands first or last"
         )
     elif array.shape[0] < array.shape[2]:
         array = np.moveaxis(array, 0, 2)

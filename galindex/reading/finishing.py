@@ -20,7 +20,7 @@ def finish(pixels: np.ndarray, raster: Raster, origin: str, position: tuple[floa
         missing = ~np.isfinite(pixels)
         pixels[missing] = 0
         if raster.linear:
-            missing |= _fill_values(pixels)
+            missing |= fill_values(pixels)
         if missing.any():
             kept = _bands_on_target(missing)
             valid = ~missing[..., kept].any(axis=2)
@@ -31,7 +31,8 @@ def finish(pixels: np.ndarray, raster: Raster, origin: str, position: tuple[floa
         pixels, bands = pixels[..., :1], GREY_BANDS
     ra, dec = position or (None, None)
     valid = None if valid is None or valid.all() else valid
-    return Cutout(np.require(pixels, requirements="CW"), bands, raster.linear, origin, valid, ra, dec)
+    pixels = np.require(pixels, requirements=("C", "W"))
+    return Cutout(pixels, bands, raster.linear, origin, valid, ra, dec)
 
 
 def _is_grey(pixels: np.ndarray) -> bool:
@@ -51,8 +52,8 @@ def _in_safe_range(pixels: np.ndarray) -> np.ndarray:
     return pixels.astype(np.float32, copy=False)
 
 
-def _fill_values(pixels: np.ndarray) -> np.ndarray:
-    """Where a pipeline wrote a number such as -1e30, or runs of zeros, for pixels that it had not observed."""
+def fill_values(pixels: np.ndarray) -> np.ndarray:
+    """Where a pipeline wrote a number such as -1e30, or runs of zeros, for pixels it had not observed."""
     peak = float(pixels.max())
     filled = pixels < -1e12 * peak if peak > 0 else np.zeros(pixels.shape, bool)
     zero = pixels == 0
@@ -74,7 +75,7 @@ def _runs(mask: np.ndarray) -> np.ndarray:
 
 
 def _shows_sky(plane: np.ndarray) -> bool:
-    """Whether the non-zero pixels include sky. If not, the zeros are the sky, as in a model or a clipped map."""
+    """Whether the non-zero pixels include sky. If not, the zeros are sky, as in a model or clipped map."""
     values = plane[plane != 0]
     if values.size < plane.size / 10:
         return False

@@ -4,6 +4,7 @@ import io
 import os
 import weakref
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -30,7 +31,8 @@ def read(source: Source, *, screen: bool = True) -> Cutout:
         if "row" in source.part:
             return _whole(_row(keep_open(source), source.part["row"]), str(source), screen)
         with ExitStack() as files:
-            return _whole(_single(_open(_paths(source), _options(source), files)), str(source), screen)
+            images = _open(_paths(source), _options(source), files)
+            return _whole(_single(images), str(source), screen)
 
 
 def read_bytes(data: bytes, name: str, *, screen: bool = True) -> Cutout:
@@ -42,7 +44,8 @@ def read_bytes(data: bytes, name: str, *, screen: bool = True) -> Cutout:
 def read_array(array: np.ndarray, *, name: str = "array", screen: bool = True) -> Cutout:
     """Take an array as `read` takes a .npy file. NaN and masked values are missing pixels."""
     with decoding(name):
-        return _whole(array_raster(np.asanyarray(array).copy(), Options()), name, screen)
+        cutout = _whole(array_raster(np.asanyarray(array), Options()), name, screen)
+    return replace(cutout, pixels=cutout.pixels.copy())
 
 
 def open_field(source: Source) -> Raster:

@@ -36,7 +36,7 @@ Found = File | BadImageError
 def walk(inputs: Sequence[str | os.PathLike[str]]) -> Iterator[Found]:
     """Each image file once, in the order of the inputs and then by name. Checks every input at once."""
     streams = []
-    for named in map(os.fspath, inputs):
+    for named in (os.fspath(item) for item in inputs):
         stream = _expand(named)
         first = next(stream, None)
         if first is None:
