@@ -78,9 +78,12 @@ def _is_text(pixels: np.ndarray) -> bool:
         [np.abs(pixels[..., band] - np.float32(level)) for band, level in enumerate(background)]
     )
     ink = (contrast > 0.4 * contrast.max()).astype(np.uint8)
-    _, _, shapes, centres = cv2.connectedComponentsWithStats(ink)
+    count, labels, shapes, centres = cv2.connectedComponentsWithStats(ink)
     widths, heights, areas = shapes[1:, 2:].T
-    letters = (heights >= 4) & (areas < 0.65 * widths * heights)
+    # A line of pixels crosses a blob once, and most letters more often.
+    across = np.bincount(labels[:, 1:][ink[:, 1:] > ink[:, :-1]], minlength=count)[1:]
+    down = np.bincount(labels[1:][ink[1:] > ink[:-1]], minlength=count)[1:]
+    letters = (heights >= 4) & (across + down > 1.15 * (heights + widths))
     if letters.sum() < MIN_LETTERS or areas[letters].sum() < areas.sum() / 2:
         return False
     height = int(np.median(heights[letters]))

@@ -35,12 +35,7 @@ def open_images(file: BinaryIO, options: Options) -> Raster:
         file = _unzip(file, options)
     file.seek(0)
     # astropy cannot map scaled integers, so `_values` scales them, one window at a time.
-    opened = fits.open(
-        file,
-        mode="denywrite" if options.field else "readonly",
-        memmap=options.field,
-        do_not_scale_image_data=True,
-    )
+    opened = fits.open(file, memmap=options.field, do_not_scale_image_data=True)
     hdus = list(islice(opened, MAX_EXTENSIONS))
     images = [hdu for hdu in hdus if _is_image(hdu)]
     if options.hdu is not None:
