@@ -1,3 +1,47 @@
 """Find the galaxies that look like yours, in your own cutouts."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from galindex.errors import BadImageError, DamagedIndexError, GalindexError
+
+if TYPE_CHECKING:
+    from galindex.demonstration import demo
+    from galindex.evaluating.scores import Evaluation
+    from galindex.index import Index, build, open
+    from galindex.results import Classification, Galaxy, IngestReport, Neighbour, SearchResult
+
 __version__ = "0.1.0"
+__all__ = [
+    "BadImageError",
+    "Classification",
+    "DamagedIndexError",
+    "Evaluation",
+    "Galaxy",
+    "GalindexError",
+    "Index",
+    "IngestReport",
+    "Neighbour",
+    "SearchResult",
+    "build",
+    "demo",
+    "open",
+]
+
+_HOMES = {
+    **dict.fromkeys(("Index", "build", "open"), "index"),
+    **dict.fromkeys(("Classification", "Galaxy", "IngestReport", "Neighbour", "SearchResult"), "results"),
+    "Evaluation": "evaluating.scores",
+    "demo": "demonstration",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `galindex --help` does not wait for FAISS."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'galindex' has no attribute {name!r}")
+    return getattr(import_module(f"galindex.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

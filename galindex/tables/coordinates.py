@@ -100,3 +100,14 @@ def _degrees_per_unit(column: Column) -> float:
         raise GalindexError(
             f"column {column.name!r} has the unit {column.unit!r}, which is not an angle. Set it to 'deg'."
         ) from error
+
+
+def parse_position(ra: str, dec: str) -> tuple[float, float]:
+    """One position as a user types it, in degrees."""
+    position = []
+    for name, text, axis in (("ra", ra, RA), ("dec", dec, DEC)):
+        [degrees] = _parse(pa.array([text.strip()]), Column(name, pa.array([text])), axis)
+        if not axis.lowest <= degrees <= axis.highest:
+            raise GalindexError(f"{name} is {text!r}, which is not a coordinate. Write {axis.expected}.")
+        position.append(float(degrees))
+    return position[0] % 360, position[1]

@@ -18,7 +18,7 @@ from galindex.tables.cells import (
     matches,
 )
 from galindex.tables.formats import Column
-from galindex.tables.labels import label_key
+from galindex.tables.labels import chosen_spellings, label_key
 
 _ROUNDED_ID = r"(?i)^(\d[.,]\d+e\+?\d+|\de\+\d+|\d{16,}\.0)$"
 
@@ -59,7 +59,8 @@ def _lost_digits(column: Column, row: int) -> GalindexError:
 def read_labels(column: Column, classes: Mapping[str, tuple[float, float]] | None) -> pa.DictionaryArray:
     text = as_present_text(column.cells)
     if not classes:
-        return pc.dictionary_encode(map_distinct(text, label_key))
+        spellings = chosen_spellings(pc.unique(text).drop_null().to_pylist())
+        return pc.dictionary_encode(map_distinct(text, lambda label: spellings[label_key(label)]))
     numbers = as_numbers(text)
     if (row := first_non_number(text, numbers)) is not None:
         raise GalindexError(
@@ -69,7 +70,7 @@ def read_labels(column: Column, classes: Mapping[str, tuple[float, float]] | Non
     values = numbers.to_numpy(zero_copy_only=False)
     within = [(values >= lowest) & (values <= highest) for lowest, highest in classes.values()]
     chosen = np.select(within, list(range(len(classes))), -1)
-    names = pa.array([label_key(name) for name in classes], TEXT)
+    names = pa.array([*classes], TEXT)
     return pc.dictionary_encode(names).take(pa.array(chosen, mask=chosen < 0))
 
 

@@ -177,7 +177,7 @@ def test_arrow_table_with_unusual_types():
         "nothing": [None, None],
     }
     assert entries(read_catalogue(pa.table(columns))) == [
-        Entry("a", "spiral", None, None, {"seen": "2024-01-31"}),
+        Entry("a", "Spiral", None, None, {"seen": "2024-01-31"}),
         Entry("b", None, None, None, {"flux_1": 1, "flux_2": 2}),
     ]
 

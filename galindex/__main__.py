@@ -1,0 +1,3 @@
+from galindex.cli import main
+
+main()

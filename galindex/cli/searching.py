@@ -1,0 +1,176 @@
+"""The commands that answer queries."""
+
+import os
+import sys
+from collections.abc import Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+import galindex
+from galindex.cli import options
+from galindex.cli.options import DEFAULT_INDEX, input_options
+from galindex.cli.printing import percent, print_table, printable, report
+from galindex.errors import GalindexError
+from galindex.progress import log
+
+if TYPE_CHECKING:
+    from galindex.results import Classification, SearchResult
+
+
+def search(
+    sources: options.Sources = None,
+    index: options.IndexFolder = DEFAULT_INDEX,
+    ids: Annotated[list[str] | None, Option("--id", help="An indexed galaxy; may be repeated.")] = None,
+    ra: Annotated[str | None, Option(help="With --dec, the indexed galaxy at this position.")] = None,
+    dec: Annotated[str | None, Option(help="Degrees, or sexagesimal.")] = None,
+    radius: Annotated[float, Option(metavar="ARCSEC", help="How near the position it must be.")] = 10.0,
+    k: Annotated[int | None, Option("--k", help="How many neighbours. [default: 20]")] = None,
+    max_distance: Annotated[float | None, Option(help="Only neighbours this near; without --k, all.")] = None,
+    where: Annotated[str | None, Option(metavar="FILTER", help="List only galaxies that pass.")] = None,
+    exclude_within: Annotated[
+        float | None, Option(metavar="ARCSEC", help="Leave out galaxies this near on the sky.")
+    ] = None,
+    class_first: Annotated[bool, Option("--class-first", help="List the predicted type first.")] = False,
+    format: options.Format = "table",
+    output: options.Output = None,
+    hdu: options.Hdu = None,
+    bands: options.Bands = None,
+    workers: options.Workers = None,
+) -> None:
+    """List the nearest galaxies, and their vote on the type.
+
+    With no query it reads paths or ids from standard input, and asks on a terminal.
+
+    \b
+    Examples:
+      galindex search new.jpg --k 20
+      galindex search --id PGC0000212 --where "redshift < 0.1" --output similar.vot
+    """
+    reading = input_options(locals())
+    request: dict[str, Any] = {
+        "k": k,
+        "max_distance": max_distance,
+        "where": where,
+        "exclude_within": exclude_within,
+        "class_first": class_first,
+    }
+    with galindex.open(index) as opened:
+        if k is not None and k > len(opened):
+            log.warning(f"k is {k:,}, but the index holds only {len(opened):,} galaxies.")
+
+        def answer(lines: Sequence[str]) -> "list[SearchResult]":
+            results: list[SearchResult] = []
+            for is_id, group in groupby(lines, lambda line: line in opened and not os.path.isfile(line)):
+                names = list(group)
+                if is_id:
+                    results += opened.search_many(ids=names, **request)
+                elif unknown := [name for name in names if not os.path.exists(os.path.expanduser(name))]:
+                    raise GalindexError(f"{unknown[0]!r} is neither a file nor an id in the index")
+                else:
+                    results += opened.search_many(names, **request, **reading)
+            return results
+
+        def present(results: "Sequence[SearchResult]") -> None:
+            if output:
+                opened.save(results, output)
+            _report(format, results, lambda: _show_results(results))
+
+        if sources or ids or ra or dec:
+            results = opened.search_many(sources, ids=ids or (), **request, **reading)
+            if ra or dec:
+                results.append(opened.search(ra=ra, dec=dec, radius=radius, **request))
+            present(results)
+        elif sys.stdin.isatty():
+            while line := _ask():
+                try:
+                    present(answer([line]))
+                except GalindexError as error:
+                    log.warning(f"Error: {error}")
+        elif lines := [line.strip() for line in sys.stdin if line.strip()]:
+            present(answer(lines))
+        else:
+            raise GalindexError("no query: name an image or --id, or pipe in paths or ids, one per line")
+
+
+def classify(
+    sources: options.Sources,
+    index: options.IndexFolder = DEFAULT_INDEX,
+    k: options.K = 20,
+    format: options.Format = "table",
+    output: options.Output = None,
+    hdu: options.Hdu = None,
+    bands: options.Bands = None,
+    cut: options.Cut = None,
+    cutout_size: options.CutoutSize = None,
+    labels: options.Labels = None,
+    id_column: options.IdColumn = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Give each image a type, and say which are unlike anything indexed.
+
+    \b
+    Example:
+      galindex classify tonight/ --output types.csv
+    """
+    reading = input_options(locals())
+    with galindex.open(index) as opened:
+        results = opened.classify(sources, k=k, **reading)
+        if output:
+            opened.save(results, output)
+    if not any(result.votes for result in results):
+        log.warning("The index has no labels to vote with; add some with `galindex ingest --labels TABLE`.")
+    rows = (
+        (result.query, result.type or "-", percent(result.confidence, 0), _remarks(result))
+        for result in results
+    )
+    _report(format, results, lambda: print_table(("query", "type", "confidence", "remarks"), rows))
+
+
+def show_result(result: "SearchResult") -> None:
+    verdict = f"{result.type} ({percent(result.confidence, 0)})" if result.type else "no type"
+    votes = ", ".join(f"{count} {name}" for name, count in result.votes.items())
+    print(printable(f"{result.query}: {verdict}" + (f"; votes: {votes}" if votes else "")))
+    if result.quality.radius is not None:
+        print(f"Half-light radius {result.quality.radius:.1f} px, signal-to-noise {result.quality.snr:.0f}")
+    if remarks := _remarks(result):
+        print(f"Note: {remarks}")
+    if not result.neighbours:
+        print("No galaxy matches.")
+        return
+    print_table(
+        ("rank", "id", "distance", "label", "radius", "S/N", "flags"),
+        (
+            (rank, n.id, n.distance, n.label, n.quality.radius, n.quality.snr, ",".join(n.quality.flags))
+            for rank, n in enumerate(result.neighbours, 1)
+        ),
+    )
+
+
+def _show_results(results: "Sequence[SearchResult]") -> None:
+    for number, result in enumerate(results):
+        if number:
+            print()
+        show_result(result)
+
+
+def _remarks(result: "Classification") -> str:
+    doubt = f"type withheld: {result.withheld}" if result.withheld else ""
+    unusual = "unlike anything indexed" if result.unusual else ""
+    return "; ".join(filter(None, (unusual, doubt, ", ".join(result.quality.flags))))
+
+
+def _report(format: str, results: "Sequence[Classification]", show: Any) -> None:
+    report(
+        format,
+        lambda: [result.to_dict() for result in results],
+        lambda: [row for result in results for row in result.to_rows()],
+        show,
+    )
+
+
+def _ask() -> str:
+    print("Image path or id (empty to stop): ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().strip("'\"")

@@ -1,0 +1,1 @@
+"""Measuring how well an index retrieves and types galaxies."""

@@ -1,0 +1,126 @@
+"""Cross-validation, and scoring a separate test set."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from galindex.describing.families import family_columns
+from galindex.errors import GalindexError
+from galindex.evaluating.labelled import LabelledSet, require_classes
+from galindex.evaluating.scores import Evaluation, Retrieved, score
+from galindex.fitting.fit import UNLABELLED, fit_model
+from galindex.fitting.folds import sample_rows, stratified_folds
+from galindex.fitting.model import Model
+from galindex.progress import progress
+from galindex.recipe import Recipe
+from galindex.searching.exact import Space, nearest
+from galindex.searching.fitted import fitted
+from galindex.searching.queries import Query
+from galindex.searching.search import Request, inquiries
+from galindex.searching.vote import small_class_note, winners
+from galindex.storage.reader import Snapshot
+from galindex.tables.labels import spelled_like
+
+MAX_QUERIES = 20_000
+MAX_RETRIEVED = 20_000_000
+
+
+def splits(
+    data: LabelledSet, folds: int, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The training rows and test rows of each stratified fold. Copies of one image stay together."""
+    if isinstance(folds, bool) or not isinstance(folds, int) or folds < 2:
+        raise GalindexError(f"folds is {folds!r}; it must be a whole number, 2 or more")
+    distinct = len(np.unique(data.groups))
+    if distinct < folds:
+        raise GalindexError(
+            f"{folds} folds need as many distinct labelled galaxies; the index has {distinct}"
+        )
+    fold_of = stratified_folds(data.classes, folds, rng, data.groups)
+    for fold in range(folds):
+        yield np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
+
+
+def retrieve(data: LabelledSet, model: Model, train: np.ndarray, test: np.ndarray, k: int) -> Retrieved:
+    """Search the training rows for each test row, and type it by the model's SVM or by the vote."""
+    space = Space(model.transform(data.features[train]))
+    rows = train[nearest(space, model.transform(data.features[test]), k).rows]
+    if model.svm:
+        from galindex.fitting.svm import predict
+
+        predicted = np.searchsorted(data.names, predict(model.svm, model.scaled(data.features[test])))
+    else:
+        predicted = winners(data.classes[rows])
+    relevant = np.bincount(data.classes[train], minlength=len(data.names))[data.classes[test]]
+    return Retrieved(data.classes[test], predicted, data.classes[rows], relevant, test, rows)
+
+
+def cross_validate(
+    data: LabelledSet, features: Sequence[str], recipe: Recipe, *, k: int, folds: int, unsupervised: bool
+) -> Evaluation:
+    """Everything is fitted on the training folds alone, so the scores predict those of new galaxies."""
+    rng = np.random.default_rng(recipe.seed)
+    parts, notes = list(splits(data, folds, rng)), list(data.notes)
+    smallest = min(len(train) for train, _ in parts)
+    if k > smallest:
+        notes.append(f"k was lowered from {k} to {smallest}, the size of the smallest training set.")
+        k = smallest
+    counts = dict(zip(data.names.tolist(), np.bincount(data.classes).tolist(), strict=True))
+    if rare := [name for name, count in counts.items() if count < folds]:
+        notes.append(f"Fewer galaxies than folds, so their scores are rough: {', '.join(rare[:8])}.")
+    notes += filter(None, [small_class_note(counts, k)])
+    per_fold = max(1, min(MAX_QUERIES, MAX_RETRIEVED // k) // folds)
+    offered, found = family_columns(features, recipe.families), []
+    with progress("Cross-validating", folds) as advance:
+        for train, test in parts:
+            labels = np.full(len(train), UNLABELLED) if unsupervised else data.names[data.classes[train]]
+            model = fit_model(data.features[train], labels, recipe, offered)
+            found.append(retrieve(data, model, train, test[sample_rows(len(test), per_fold, rng)], k))
+            advance(1)
+    method = f"{folds}-fold cross-validation" + (", fitted without labels" if unsupervised else "")
+    return score(
+        Retrieved.joined(found), data.names.tolist(), data.ids, data.quality, method=method, notes=notes
+    )
+
+
+def score_queries(snapshot: Snapshot, queries: Sequence[Query], k: int) -> Evaluation:
+    """Score labelled queries against the index as it stands."""
+    require_classes(snapshot)
+    counts, notes = snapshot.manifest.classes, []
+    indexed = {record.content for _, record in snapshot.records() if record.label}
+    labelled = [query for query in queries if query.label]
+    unseen = [query for query in labelled if query.content not in indexed]
+    if not unseen:
+        cause = "are all in the index with a label" if labelled else "have no labels: give --labels"
+        raise GalindexError(f"there is nothing to score, because the queries {cause}")
+    if len(unseen) < len(labelled):
+        notes.append(f"{len(labelled) - len(unseen):,} queries were left out: the model was fitted on them.")
+    if k > snapshot.manifest.labelled:
+        notes.append(f"k was lowered from {k} to {snapshot.manifest.labelled}, the number of labels.")
+    notes += filter(None, [small_class_note(counts, k)])
+    truths = [spelled_like(str(query.label), counts) for query in unseen]
+    if not counts.keys() & truths:
+        raise GalindexError(
+            f"the queries' labels, such as {truths[0]!r}, are none of the index's: {min(counts)!r}..."
+        )
+    names = sorted({*counts, *truths})
+    voters = [inquiry.voters() for inquiry in inquiries(snapshot, unseen, Request(k))]
+    neighbours = np.searchsorted(names, [labels for _, labels in voters])
+    predicted, model = winners(neighbours), fitted(snapshot).model
+    if model.svm:
+        from galindex.fitting.svm import predict
+
+        scaled = model.scaled(np.array([query.features for query in unseen]))
+        predicted = np.searchsorted(names, predict(model.svm, scaled))
+    rows, positions = np.unique([ranking.rows for ranking, _ in voters], return_inverse=True)
+    found = Retrieved(
+        np.searchsorted(names, truths),
+        predicted,
+        neighbours,
+        np.array([counts.get(truth, 0) for truth in truths]),
+        np.arange(len(unseen)),
+        len(unseen) + positions.reshape(neighbours.shape),
+    )
+    ids = [query.name for query in unseen] + snapshot.ids(rows)
+    quality = np.array([(query.quality.radius, query.quality.snr) for query in unseen], dtype=float)
+    return score(found, names, ids, quality, method="separate test set", notes=notes)

@@ -1,0 +1,69 @@
+"""The fitted model, as plain arrays. Applying it needs only NumPy."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from galindex.fitting.scaling import Scaling
+
+
+@dataclass(frozen=True)
+class Model:
+    """Turns stored features into searched vectors.
+
+    Attributes:
+        selected: For each stored feature, True if it is kept.
+        scaling: For the kept features.
+        matrix: The linear map applied after scaling, if any.
+        svm: The classifier's arrays, if the recipe has one.
+        history: The selector's best fitness after each iteration.
+        notes: What the user should know about the fit.
+    """
+
+    selected: np.ndarray
+    scaling: Scaling
+    matrix: np.ndarray | None = None
+    unit_length: bool = False
+    svm: Mapping[str, np.ndarray] = field(default_factory=dict)
+    history: tuple[float, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def scaled(self, features: np.ndarray) -> np.ndarray:
+        """The kept features in units of their spread."""
+        return self.scaling(features[:, self.selected])
+
+    def transform(self, features: np.ndarray) -> np.ndarray:
+        """Work in float64 and round once, so that a row's vector does not depend on its batch."""
+        vectors = self.scaled(features)
+        if self.matrix is not None:
+            vectors = vectors @ self.matrix
+        if self.unit_length:
+            vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-300)
+        return np.ascontiguousarray(vectors, dtype=np.float32)
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        values = {
+            "selected": self.selected,
+            "centre": self.scaling.centre,
+            "spread": self.scaling.spread,
+            "limit": self.scaling.limit,
+            "matrix": self.matrix,
+            "unit_length": self.unit_length,
+            "history": self.history,
+            "notes": np.array(self.notes, dtype=str),
+            **{f"svm_{name}": array for name, array in self.svm.items()},
+        }
+        return {name: np.asarray(value) for name, value in values.items() if value is not None}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Model":
+        return cls(
+            selected=arrays["selected"],
+            scaling=Scaling(arrays["centre"], arrays["spread"], float(arrays["limit"])),
+            matrix=arrays.get("matrix"),
+            unit_length=bool(arrays["unit_length"]),
+            svm={name[4:]: array for name, array in arrays.items() if name.startswith("svm_")},
+            history=tuple(arrays["history"].tolist()),
+            notes=tuple(arrays["notes"].tolist()),
+        )

@@ -1,0 +1,354 @@
+"""The library's front door: `build`, `open`, and the `Index` that they return.
+
+Each verb imports what it needs when it is called, so that a search by id does not wait for numba.
+"""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, Unpack
+
+import numpy as np
+
+from galindex.errors import BadImageError, GalindexError
+from galindex.indexing.inputs import InputOptions, Inputs, PathLike, Paths, absolute_paths
+from galindex.results import Classification, Galaxy, IngestReport, SearchResult, Skipped, nothing_usable
+from galindex.searching import exact, queries, sky
+from galindex.searching.fitted import fitted, searched_space
+from galindex.searching.queries import Query
+from galindex.searching.search import Inquiry, Request, allowed_rows, check_comparable, checked_k, inquiries
+from galindex.searching.vote import DEFAULT_K
+from galindex.storage import layout
+from galindex.storage.reader import Reader, Snapshot
+
+if TYPE_CHECKING:
+    from galindex.evaluating.compare import Comparison
+    from galindex.evaluating.labelled import LabelledSet
+    from galindex.evaluating.scores import Evaluation
+    from galindex.recipe import Recipe
+
+DEFAULT_INDEX = "indices/default"
+QUERY_BATCH = 1000
+
+
+def build(
+    sources: Paths | None = None,
+    *,
+    index: PathLike = DEFAULT_INDEX,
+    config: PathLike | None = None,
+    seed: int | None = None,
+    vectors: PathLike | np.ndarray | None = None,
+    replace: bool = False,
+    **options: Unpack[InputOptions],
+) -> "Index":
+    """Describe the images, fit the mask and normalisation, and return the open index.
+
+    Run again, it resumes or refits and drops nothing. With no sources it uses those in `config`, or refits
+    from the store. `config` and `seed` default to the index's own, and for a new one to "default" and 0.
+    `vectors` indexes your own embeddings, one for each row of `labels`. `replace` starts afresh; the old
+    index stays searchable until the new one is complete.
+    """
+    from galindex.indexing.build import build_index
+
+    folder, paths = Path(index).expanduser(), absolute_paths(sources)
+    build_index(folder, paths, options, config=config, seed=seed, vectors=vectors, replace=replace)
+    return Index(folder)
+
+
+def open(index: PathLike = DEFAULT_INDEX) -> "Index":
+    """Open an existing index. It always answers from the newest state that has been committed."""
+    return Index(index)
+
+
+class Index:
+    """An open index. It can be shared between threads, and opened any number of times."""
+
+    def __init__(self, folder: PathLike) -> None:
+        self._reader: Reader | None = Reader(Path(folder).expanduser())
+        self.folder = self._reader.folder
+        with self._snapshot():  # a damaged or unfinished index fails here, not at the first search
+            pass
+
+    def search(
+        self,
+        image: PathLike | np.ndarray | None = None,
+        *,
+        id: str | None = None,
+        ra: float | str | None = None,
+        dec: float | str | None = None,
+        radius: float = sky.MATCH_ARCSEC,
+        k: int | None = None,
+        max_distance: float | None = None,
+        where: str | None = None,
+        exclude_within: float | None = None,
+        class_first: bool = False,
+    ) -> SearchResult:
+        """Find the galaxies nearest to one query, and vote on its type.
+
+        Args:
+            image: A file or an array of pixels; in an index of your own vectors, a vector.
+            id: An indexed galaxy, which is left out of its own results.
+            ra, dec, radius: The indexed galaxy nearest to a position, within `radius` arcseconds.
+            k: How many neighbours to list and to let vote; 20 by default.
+            max_distance: List only neighbours this near; without `k`, all of them.
+            where: A filter on catalogue columns. It limits the list, not the vote.
+            exclude_within: Leave out galaxies within so many arcseconds of the query.
+            class_first: List the galaxies of the predicted type before the others.
+        """
+        request = Request(k, max_distance, where, exclude_within, class_first)
+        with self._snapshot() as snapshot:
+            query = self._query(snapshot, image, id, ra, dec, radius)
+            return next(inquiries(snapshot, [query], request)).result()
+
+    def search_many(
+        self,
+        sources: Paths | None = None,
+        *,
+        ids: Iterable[str] = (),
+        k: int | None = None,
+        max_distance: float | None = None,
+        where: str | None = None,
+        exclude_within: float | None = None,
+        class_first: bool = False,
+        **options: Unpack[InputOptions],
+    ) -> list[SearchResult]:
+        """`search` for each id and each image in `sources`. Unusable images are reported and skipped."""
+        request = Request(k, max_distance, where, exclude_within, class_first)
+        return [inquiry.result() for inquiry in self._inquiries(sources, ids, request, options)]
+
+    def classify(
+        self,
+        sources: Paths | None = None,
+        *,
+        ids: Iterable[str] = (),
+        k: int = DEFAULT_K,
+        **options: Unpack[InputOptions],
+    ) -> list[Classification]:
+        """The type of each image, by the recipe's classifier. Unusable images are reported and skipped."""
+        return [inquiry.classification() for inquiry in self._inquiries(sources, ids, Request(k), options)]
+
+    def nearest(
+        self, vectors: np.ndarray, *, k: int = DEFAULT_K, where: str | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Search for many vectors at once, and return ids and distances with one line per query.
+
+        They are vectors as given to `build(vectors=...)`, or for an index of images, as `export` gives them.
+        """
+        with self._snapshot() as snapshot:
+            own = not snapshot.manifest.families
+            width = len(snapshot.manifest.features) if own else snapshot.vectors.shape[1]
+            given = queries.finite_rows(np.asarray(vectors), width)
+            searched = fitted(snapshot).model.transform(given) if own else given
+            found = exact.nearest(
+                searched_space(snapshot), searched, checked_k(k), allowed_rows(snapshot, where)
+            )
+            ids = np.array(snapshot.ids(found.rows.ravel().tolist()), dtype=str)
+            return ids.reshape(found.rows.shape), found.distances
+
+    def galaxy(self, id: str) -> Galaxy:
+        """What the index knows of one galaxy."""
+        with self._snapshot() as snapshot:
+            return queries.galaxy_at(snapshot, snapshot.row_of(str(id)))
+
+    def ingest(
+        self,
+        sources: Paths | None = None,
+        *,
+        vectors: PathLike | np.ndarray | None = None,
+        **options: Unpack[InputOptions],
+    ) -> IngestReport:
+        """Add new and changed cutouts under the fitted model. `labels` alone updates indexed galaxies."""
+        from galindex.indexing.build import ingest_into
+
+        return ingest_into(self._open_reader().folder, absolute_paths(sources), options, vectors)
+
+    def remove(self, ids: str | Iterable[str]) -> int:
+        """Take galaxies out and return how many. If an id is unknown, nothing is removed."""
+        from galindex.indexing.remove import remove_from
+
+        return remove_from(self._open_reader().folder, _id_list(ids))
+
+    def evaluate(
+        self,
+        *,
+        k: int = DEFAULT_K,
+        folds: int = 5,
+        unsupervised: bool = False,
+        seed: int | None = None,
+        queries: Paths | None = None,
+        **options: Unpack[InputOptions],
+    ) -> "Evaluation":
+        """Cross-validate on the index's labels, refitting the model in each fold.
+
+        `unsupervised` uses the labels only to score. `queries`, with `labels`, scores a separate test set
+        against the index as it stands.
+        """
+        from galindex.evaluating.evaluate import cross_validate, score_queries
+
+        k = checked_k(k)
+        if queries is not None:
+            if unsupervised:
+                raise GalindexError("a test set is scored on the index as built; leave out --unsupervised")
+            described = [query for batch in self._described(queries, options) for query in batch]
+            with self._snapshot() as snapshot:
+                return score_queries(snapshot, described, k)
+        if Inputs([], options).options.get("labels") is not None:
+            raise GalindexError("--labels belongs to --queries; to label the index, use `ingest --labels`")
+        return cross_validate(*self._experiment(seed), k=k, folds=folds, unsupervised=unsupervised)
+
+    def compare(
+        self, *, k: int = DEFAULT_K, folds: int = 5, seeds: int = 3, only: str | None = None
+    ) -> "Comparison":
+        """Set selectors and classifiers side by side on the index's labels; `only` picks one of the two."""
+        from galindex.evaluating.compare import compare
+
+        data, features, recipe = self._experiment(None)
+        return compare(data, features, recipe, k=checked_k(k), folds=folds, seeds=seeds, only=only)
+
+    def report(self, scores: "Evaluation | Comparison", output: PathLike) -> None:
+        """Write the outcome of `evaluate` or `compare` as one self-contained HTML page."""
+        from galindex.presenting.report import write_report
+
+        with self._snapshot() as snapshot:
+            write_report(scores, snapshot, Path(output).expanduser())
+
+    def info(self, *, check: bool = False) -> dict[str, Any]:
+        """What the index holds. `check` verifies every byte, and raises `DamagedIndexError` at a fault."""
+        if check:
+            from galindex.storage.check import check_index
+
+            check_index(self.folder, self._open_reader())
+        with self._snapshot() as snapshot:
+            manifest, model = snapshot.manifest, fitted(snapshot).model
+            return {
+                "index": str(self.folder),
+                "format": layout.FORMAT_VERSION,
+                "count": manifest.count,
+                "labelled": manifest.labelled,
+                "classes": dict(sorted(manifest.classes.items())),
+                "kinds": dict(manifest.kinds),
+                "families": list(manifest.families),
+                "features": list(manifest.features),
+                "selected": list(itertools.compress(manifest.features, model.selected)),
+                "dimensions": snapshot.vectors.shape[1],
+                "columns": list(manifest.columns),
+                "sources": snapshot.sources(),
+                "skipped": snapshot.skipped(),
+                "ingest_run": manifest.run,
+                "recipe": dict(manifest.recipe),
+                "notes": list(model.notes),
+            }
+
+    def export(self, output: PathLike) -> None:
+        """Write the descriptors as a table; or to `.npz`, the `ids` and the `vectors` exactly as searched."""
+        from galindex.presenting.export import export
+
+        with self._snapshot() as snapshot:
+            export(snapshot, Path(output).expanduser())
+
+    def save(self, results: Classification | Iterable[Classification], output: PathLike) -> None:
+        """Write results with their catalogue values and provenance, in the format that the suffix names."""
+        from galindex.presenting.export import provenance
+        from galindex.tables.output import write_table
+
+        listed = [results] if isinstance(results, Classification) else results
+        with self._snapshot() as snapshot:
+            origin = provenance(snapshot)
+        write_table([row for result in listed for row in result.to_rows()], output, provenance=origin)
+
+    def close(self) -> None:
+        self._reader = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __len__(self) -> int:
+        with self._snapshot() as snapshot:
+            return snapshot.manifest.count
+
+    def __contains__(self, id: object) -> bool:
+        with self._snapshot() as snapshot:
+            return snapshot.find_id(str(id)) is not None
+
+    def __repr__(self) -> str:
+        state = f"{len(self):,} galaxies" if self._reader else "closed"
+        return f"<galindex.Index {self.folder}: {state}>"
+
+    def _open_reader(self) -> Reader:
+        if self._reader is None:
+            raise GalindexError(f"the index {self.folder} has been closed; open it again with galindex.open")
+        return self._reader
+
+    def _snapshot(self) -> AbstractContextManager[Snapshot]:
+        return self._open_reader().snapshot()
+
+    def _experiment(self, seed: int | None) -> "tuple[LabelledSet, list[str], Recipe]":
+        from galindex.evaluating.labelled import labelled_set
+        from galindex.recipe import Recipe
+
+        with self._snapshot() as snapshot:
+            recipe = Recipe.model_validate(snapshot.manifest.recipe)
+            recipe = recipe if seed is None else recipe.changed(seed=seed)
+            data = labelled_set(snapshot, np.random.default_rng(recipe.seed))
+            return data, snapshot.manifest.features, recipe
+
+    def _query(
+        self,
+        snapshot: Snapshot,
+        image: PathLike | np.ndarray | None,
+        id: str | None,
+        ra: float | str | None,
+        dec: float | str | None,
+        radius: float,
+    ) -> Query:
+        if (image is not None) + (id is not None) + (ra is not None or dec is not None) != 1:
+            raise GalindexError("give one query: an image, an id, or ra and dec")
+        if image is None:
+            row = sky.row_at(snapshot, ra, dec, radius) if id is None else snapshot.row_of(str(id))
+            return queries.from_row(snapshot, row)
+        query = queries.from_image(snapshot.manifest, image)
+        check_comparable(snapshot, query)
+        return query
+
+    def _described(self, sources: Paths, options: InputOptions) -> Iterator[list[Query]]:
+        """Batches of the images that can be compared with the index; an error if none can."""
+        with self._snapshot() as snapshot:
+            manifest = snapshot.manifest
+        skipped: list[Skipped] = []
+        inputs = Inputs(absolute_paths(sources), options, manifest.recipe["classes"])
+        described, usable = queries.from_inputs(manifest, inputs, skipped), 0
+        while batch := list(itertools.islice(described, QUERY_BATCH)):
+            comparable = []
+            with self._snapshot() as snapshot:
+                if snapshot.manifest.features != manifest.features:
+                    raise GalindexError(f"{self.folder} was rebuilt with another recipe meanwhile; try again")
+                for query in batch:
+                    try:
+                        check_comparable(snapshot, query)
+                        comparable.append(query)
+                    except BadImageError as error:
+                        queries.skip(error, skipped)
+            usable += len(comparable)
+            yield comparable
+        if not usable:
+            raise GalindexError(nothing_usable(skipped))
+
+    def _inquiries(
+        self, sources: Paths | None, ids: Iterable[str], request: Request, options: InputOptions
+    ) -> Iterator[Inquiry]:
+        names, paths = _id_list(ids), absolute_paths(sources)
+        for batch in self._described(paths, options) if paths else ():
+            with self._snapshot() as snapshot:
+                yield from inquiries(snapshot, batch, request)
+        for first in range(0, len(names), QUERY_BATCH):
+            with self._snapshot() as snapshot:
+                rows = map(snapshot.row_of, names[first : first + QUERY_BATCH])
+                yield from inquiries(snapshot, [queries.from_row(snapshot, row) for row in rows], request)
+
+
+def _id_list(ids: str | Iterable[str]) -> list[str]:
+    return [ids] if isinstance(ids, str) else [str(galaxy_id) for galaxy_id in ids]

@@ -1,0 +1,81 @@
+"""What the user pointed a command at: images, how to read them, and a table to join them to."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+from galindex.errors import BadImageError, GalindexError
+
+if TYPE_CHECKING:
+    from galindex.reading import Source
+    from galindex.tables.catalogue import Catalogue
+
+PathLike = str | os.PathLike[str]
+Paths = PathLike | Iterable[PathLike]
+
+
+class InputOptions(TypedDict, total=False):
+    """The keywords shared by every verb that reads images. `docs/library.md` explains them."""
+
+    labels: Any
+    id_column: str | None
+    label_column: str | None
+    labels_from_folders: bool
+    hdu: str | int | None
+    bands: str | None
+    cut: Literal["catalogue", "detect"] | None
+    cutout_size: int | None
+    workers: int | None
+    scheduler: str | None
+
+
+def absolute_paths(paths: Paths | None) -> list[str]:
+    named = [paths] if isinstance(paths, str | os.PathLike) else paths or []
+    return [os.path.abspath(os.path.expanduser(path)) for path in named]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    paths: list[str]
+    options: InputOptions
+    classes: Mapping[str, tuple[float, float]] | None = None
+
+    def __post_init__(self) -> None:
+        if unknown := self.options.keys() - InputOptions.__optional_keys__:
+            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+        if self.options.get("cut") not in (None, "catalogue", "detect"):
+            raise GalindexError(f"cut is {self.options['cut']!r}; choose catalogue or detect")
+        if self.options.get("labels") is None:
+            if self.options.get("cut") == "catalogue":
+                raise GalindexError("cutting at a catalogue's positions needs the table: give --labels")
+            if self.options.get("id_column") or self.options.get("label_column"):
+                raise GalindexError("--id-column and --label-column name columns of a table: give --labels")
+
+    @cached_property
+    def catalogue(self) -> "Catalogue | None":
+        if self.options.get("labels") is None:
+            return None
+        from galindex.tables.catalogue import read_catalogue
+
+        return read_catalogue(
+            self.options["labels"],
+            id_column=self.options.get("id_column"),
+            label_column=self.options.get("label_column"),
+            classes=self.classes,
+        )
+
+    def sources(self) -> "Iterator[Source | BadImageError]":
+        from galindex.reading import discover
+
+        cut = self.options.get("cut")
+        return discover(
+            self.paths,
+            hdu=self.options.get("hdu"),
+            bands=self.options.get("bands"),
+            labels_from_folders=self.options.get("labels_from_folders", False),
+            positions=self.catalogue.positions() if self.catalogue and cut == "catalogue" else None,
+            detect=cut == "detect",
+            cutout_size=self.options.get("cutout_size"),
+        )

@@ -1,0 +1,1 @@
+"""From a query to its nearest galaxies and their vote."""

@@ -1,0 +1,65 @@
+"""A stored model, ready to apply, with its geometry and the kinds of image that it knows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from galindex.fitting.model import Model
+from galindex.fitting.scaling import MISSING_SHARE
+from galindex.searching.exact import Space
+from galindex.searching.geometry import Geometry
+from galindex.storage.reader import Snapshot
+
+SCALES = {"flux": "linear flux", "display": "display values"}
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """`kinds` counts the images it was fitted on by kind, such as "flux g,r,z" or "display grey"."""
+
+    model: Model
+    geometry: Geometry
+    kinds: Mapping[str, int]
+
+    def searched_form(self, features: np.ndarray) -> dict[str, np.ndarray]:
+        vectors = self.model.transform(features)
+        return {"vectors": vectors, "sketches": self.geometry.sketch(vectors)}
+
+    @property
+    def uses_colour(self) -> bool:
+        one_band = sum(count for kind, count in self.kinds.items() if "," not in kind)
+        return one_band <= MISSING_SHARE * sum(self.kinds.values())
+
+    def refusal(self, kind: str) -> str | None:
+        """Why an image of this kind cannot be compared with the indexed ones, or None if it can."""
+        scale, _, bands = kind.partition(" ")
+        known = [known.partition(" ") for known in sorted(self.kinds)]
+        if all(scale != known_scale for known_scale, _, _ in known):
+            return (
+                f"it holds {SCALES[scale]} and the index holds {SCALES[known[0][0]]}, whose stretch differs; "
+                "use the same kind of file as the index, or build an index of this kind"
+            )
+        if self.uses_colour and kind not in self.kinds:
+            found = f"the bands {bands}" if "," in bands else "one band"
+            expected = " or ".join(known_bands for _, _, known_bands in known)
+            return f"it has {found} and the index compares colours in {expected}; use an image in those bands"
+        return None
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        kinds = {"kinds": np.array([*self.kinds], dtype=str), "kind_counts": np.array([*self.kinds.values()])}
+        return self.model.to_arrays() | self.geometry.to_arrays() | kinds
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Fitted":
+        kinds = dict(zip(arrays["kinds"].tolist(), arrays["kind_counts"].tolist(), strict=True))
+        return cls(Model.from_arrays(arrays), Geometry.from_arrays(arrays), kinds)
+
+
+def fitted(snapshot: Snapshot) -> Fitted:
+    return snapshot.cached("fitted", lambda: Fitted.from_arrays(snapshot.model_arrays()))
+
+
+def searched_space(snapshot: Snapshot) -> Space:
+    """The snapshot's vectors, removed rows included; `snapshot.present()` tells which count."""
+    return Space(snapshot.vectors, snapshot.sketches, fitted(snapshot).geometry.sketch, snapshot.ids)
