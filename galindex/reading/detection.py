@@ -82,14 +82,20 @@ def _significance(pixels: np.ndarray, linear: bool) -> np.ndarray:
             plane = np.where(missing[..., band], np.nan, values[..., band])
             light += np.nan_to_num(plane - _sky(plane))
     smooth = cv2.GaussianBlur(light, (0, 0), SMOOTHING)
-    sample = smooth[::2, ::2][~missing[::2, ::2].all(axis=2)]
-    if not sample.size or smooth.max() <= 0:
+    noise = _noise(np.where(missing.all(axis=2), np.nan, smooth))
+    if np.isnan(noise) or smooth.max() <= 0:
         return np.zeros_like(smooth)
-    # Objects only add light, so the faint half of the pixels gives the noise.
-    low, level = np.percentile(sample, [15.87, 50])
+    level = np.median(smooth[::2, ::2][~missing[::2, ::2].all(axis=2)])
     # Compression flattens a picture's sky, and a model has no noise at all.
     floor = smooth.max() * 1e-6 if linear else pixels.shape[2]
-    return (smooth - level) / (THRESHOLD * max(level - low, floor))
+    return (smooth - level) / (THRESHOLD * max(noise, floor))
+
+
+def _noise(smooth: np.ndarray) -> float:
+    """From second differences, which the slope of a galaxy that fills the window does not inflate."""
+    step = round(4 * SMOOTHING)
+    curvature = np.diff(smooth[::2, ::step], n=2, axis=1)
+    return float(1.4826 * np.nanmedian(np.abs(curvature)) / np.sqrt(6))
 
 
 def _sky(plane: np.ndarray) -> np.ndarray:

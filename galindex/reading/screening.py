@@ -78,6 +78,9 @@ def _is_text(pixels: np.ndarray) -> bool:
         [np.abs(pixels[..., band] - np.float32(level)) for band, level in enumerate(background)]
     )
     ink = (contrast > 0.4 * contrast.max()).astype(np.uint8)
+    visible = contrast > 0.1 * contrast.max()
+    if np.count_nonzero(ink) < np.count_nonzero(visible) / 3:  # Starlight fades outwards, and print does not.
+        return False
     count, labels, shapes, centres = cv2.connectedComponentsWithStats(ink)
     widths, heights, areas = shapes[1:, 2:].T
     # A line of pixels crosses a blob once, and most letters more often.
@@ -95,5 +98,4 @@ def _is_text(pixels: np.ndarray) -> bool:
         if width > 4 * height and width > 2 * depth:
             inside = (left <= x) & (x < left + width) & (top <= y) & (y < top + depth)
             written[top : top + depth, left : left + width] |= inside.sum() >= 2
-    visible = contrast > 0.1 * contrast.max()
-    return bool(written[visible].mean() > 0.75)
+    return bool(written[visible].mean() > 0.75 and visible[written].mean() < 0.6)

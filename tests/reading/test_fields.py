@@ -62,6 +62,13 @@ def test_box_size_follows_the_object(field):
     assert 90 < large < 150
 
 
+def test_box_grows_to_hold_a_large_galaxy(tmp_path):
+    shape = (700, 700)
+    image = np.random.default_rng(0).normal(size=shape) + 50 * blob(shape, 350, 349, 50)
+    path = write(tmp_path / "a.fits", fits_bytes(image, **TAN | {"CRPIX1": 351, "CRPIX2": 351}))
+    assert 300 < len(read(*discover([path], positions=[("a", 150, 0)])).pixels) < 520
+
+
 def test_box_size_changes_the_stamp_but_not_the_key(field):
     small, large = (next(discover([field], detect=True, cutout_size=size)) for size in (32, 64))
     assert small.key == large.key
