@@ -45,7 +45,7 @@ class _Section(pydantic.BaseModel):
 class Selection(_Section):
     """How the feature mask is searched for."""
 
-    method: Annotated[str, _one_of([*SELECTOR_MODULES, "none"])]
+    method: Annotated[str, _one_of([*SELECTOR_MODULES, "hybrid", "none"])]
     fitness: Literal["accuracy", "precision"]
     warm_start: bool
     population: Annotated[Whole, Field(ge=2, le=1000)]
@@ -80,6 +80,13 @@ class Recipe(_Section):
     labels: str | None = None
     id_column: str | None = None
     label_column: str | None = None
+
+    @pydantic.field_validator("classifier")
+    @classmethod
+    def _suits_selection(cls, classifier: str, known: pydantic.ValidationInfo) -> str:
+        if classifier != "svm" and "selection" in known.data and known.data["selection"].method == "hybrid":
+            raise ValueError("the hybrid selection evolves an SVM; choose svm, or another selection.method")
+        return classifier
 
     def changed(self, **changes: Any) -> "Recipe":
         """A copy with some keys replaced; a section is merged key by key."""

@@ -1,15 +1,20 @@
-"""Fitting the model: scaling, then the mask, then the metric."""
+"""Fitting the model: scaling, then the mask, then the metric and the SVM."""
 
 import numpy as np
 
+from galindex.fitting.folds import stratified_folds
+from galindex.fitting.hybrid import Choice, SvmFitness, evolve, tune
 from galindex.fitting.masking import choose_mask
 from galindex.fitting.metric import fit_metric
 from galindex.fitting.model import Model
 from galindex.fitting.scaling import fit_scaling, informative
+from galindex.fitting.svm import TRAINING_ROWS, Settings, check_class_count, fit_svm, predict
 from galindex.recipe import Recipe
 
 UNLABELLED = ""
 FEWEST_LABELS = 20
+HOLD_OUT_PARTS = 5
+TUNING_FOLDS = 4
 
 
 def fit_model(features: np.ndarray, labels: np.ndarray, recipe: Recipe, offered: np.ndarray) -> Model:
@@ -28,9 +33,52 @@ def fit_model(features: np.ndarray, labels: np.ndarray, recipe: Recipe, offered:
             note = f"{lack} to learn from, so the vectors are searched as given."
         return Model(selected, scaling.take(selected), unit_length=unit_length, notes=(note,))
 
-    scaled, history = scaling(features[labelled]), []
-    if recipe.selection.method != "none":
-        trial = choose_mask(scaled[:, selected], classes, recipe, rng)
-        selected[selected], history = trial.best, trial.history
-    matrix = fit_metric(scaled[:, selected], classes, rng) if recipe.normalisation.learn_metric else None
-    return Model(selected, scaling.take(selected), matrix, unit_length, history=tuple(history))
+    rows = features[labelled]
+    scaled, svm, notes = scaling(rows)[:, selected], {}, []
+    if recipe.classifier == "svm":
+        check_class_count(len(names))
+        choice, verdict = _choose_with_hold_out(rows[:, selected], classes, recipe, rng)
+        svm = fit_svm(scaled[:, choice.mask], labels[labelled], choice.settings, rng)
+        used = f"all {len(rows):,}" if len(rows) <= TRAINING_ROWS else f"{TRAINING_ROWS:,} of the"
+        notes.append(
+            f"{verdict} The stored SVM is trained on {used} labelled images, "
+            f"with C = {svm['cost']:.3g} and γ = {svm['gamma']:.3g}."
+        )
+    else:
+        choice = _choose(scaled, classes, recipe, rng)
+    selected[selected] = choice.mask
+    matrix = fit_metric(scaled[:, choice.mask], classes, rng) if recipe.normalisation.learn_metric else None
+    return Model(selected, scaling.take(selected), matrix, unit_length, svm, choice.history, tuple(notes))
+
+
+def _choose(scaled: np.ndarray, classes: np.ndarray, recipe: Recipe, rng: np.random.Generator) -> Choice:
+    """The mask, and the SVM's settings if the recipe has one."""
+    selection = recipe.selection
+    if selection.method == "hybrid":
+        return evolve(SvmFitness(scaled, classes, selection.sample, selection.folds, rng), selection, rng)
+    choice = Choice(np.ones(scaled.shape[1], dtype=bool), Settings())
+    if selection.method != "none":
+        trial = choose_mask(scaled, classes, recipe, rng)
+        choice = choice._replace(mask=trial.best, history=tuple(trial.history))
+    if recipe.classifier == "svm":
+        fitness = SvmFitness(scaled[:, choice.mask], classes, selection.sample, TUNING_FOLDS, rng)
+        choice = choice._replace(settings=tune(fitness))
+    return choice
+
+
+def _choose_with_hold_out(
+    features: np.ndarray, classes: np.ndarray, recipe: Recipe, rng: np.random.Generator
+) -> tuple[Choice, str]:
+    """Scale, choose and train on four fifths of the rows, and say how the SVM does on the other fifth."""
+    copies = np.unique(np.nan_to_num(features), axis=0, return_inverse=True)[1]
+    held = stratified_folds(classes, HOLD_OUT_PARTS, rng, copies) == HOLD_OUT_PARTS - 1
+    if not held.any() or len(np.unique(classes[~held])) < 2:
+        held[:] = False
+    scaled = fit_scaling(features[~held], recipe.normalisation.scaling)(features)
+    choice = _choose(scaled[~held], classes[~held], recipe, rng)
+    if not held.any():
+        return choice, "There are too few distinct images to hold any out."
+    kept = scaled[:, choice.mask]
+    svm = fit_svm(kept[~held], classes[~held], choice.settings, rng)
+    accuracy = np.mean(predict(svm, kept[held]) == classes[held])
+    return choice, f"Hold-out accuracy: {accuracy:.1%} on {held.sum():,} images that the search never saw."

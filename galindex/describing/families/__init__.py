@@ -17,6 +17,9 @@ FAMILY_MODULES = {
     "colour-moments": "colour_moments",
     "co-occurrence": "co_occurrence",
     "contour-moments": "contour_moments",
+    "rgb-histogram": "rgb_histogram",
+    "dominant-hsv": "dominant_hsv",
+    "region-entropy": "region_entropy",
 }
 
 

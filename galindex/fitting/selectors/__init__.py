@@ -14,6 +14,10 @@ from galindex.progress import progress
 
 SELECTOR_MODULES = {
     "bsca": "bsca",
+    "pso": "pso",
+    "ga": "ga",
+    "steady-ga": "steady_ga",
+    "random": "random_masks",
 }
 NEGLIGIBLE_GAIN = 1e-4
 
@@ -41,6 +45,17 @@ class Trial:
 
     def __post_init__(self) -> None:
         self.best = np.ones(self.width, dtype=bool)
+
+    def scatter(self, rng: np.random.Generator) -> np.ndarray:
+        """A population of random positions about the prior. A positive one means that a feature is kept."""
+        return rng.uniform(-1, 1, (self.population, self.width)) + (0 if self.prior is None else self.prior)
+
+    def start(self, rng: np.random.Generator) -> np.ndarray:
+        """The first positions: a scatter that includes the prior itself, if there is one."""
+        positions = self.scatter(rng)
+        if self.prior is not None:
+            positions[0] = self.prior
+        return positions
 
     def score(self, masks: np.ndarray) -> np.ndarray:
         """The fitness of each line of `masks`."""
