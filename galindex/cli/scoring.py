@@ -1,6 +1,8 @@
 """The commands that measure an index against its labels."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
@@ -8,18 +10,23 @@ import galindex
 from galindex.cli import options
 from galindex.cli.options import DEFAULT_INDEX, input_options
 from galindex.cli.printing import percent, print_table, report
+from galindex.presenting import comparison_text
 from galindex.progress import log
 
 if TYPE_CHECKING:
+    from galindex.evaluating.compare import Comparison
     from galindex.evaluating.scores import Evaluation
 
-MEASURES = ("accuracy", "balanced_accuracy", "precision", "recall", "mean_average_precision")
+Folds = Annotated[int, Option(help="Folds of the cross-validation.")]
+Page = Annotated[
+    Path | None, Option("--report", metavar="FILE.html", help="Write a page with charts and pictures too.")
+]
 
 
 def evaluate(
     index: options.IndexFolder = DEFAULT_INDEX,
     k: options.K = 20,
-    folds: Annotated[int, Option(help="Folds of the cross-validation.")] = 5,
+    folds: Folds = 5,
     unsupervised: Annotated[bool, Option("--unsupervised", help="Use the labels only to score.")] = False,
     seed: options.Seed = None,
     queries: Annotated[
@@ -30,6 +37,7 @@ def evaluate(
     label_column: options.LabelColumn = None,
     labels_from_folders: options.LabelsFromFolders = False,
     format: options.Format = "table",
+    page: Page = None,
     hdu: options.Hdu = None,
     bands: options.Bands = None,
     workers: options.Workers = None,
@@ -40,17 +48,74 @@ def evaluate(
 
     \b
     Examples:
-      galindex evaluate --k 20
+      galindex evaluate --k 20 --report scores.html
       galindex evaluate --queries test/ --labels test.csv
     """
     reading = input_options(locals())
+    _check_page(page)
     with galindex.open(index) as opened:
         scores = opened.evaluate(
             k=k, folds=folds, unsupervised=unsupervised, seed=seed, queries=queries or None, **reading
         )
+        report(format, scores.to_dict, lambda: _rows(scores), lambda: show_evaluation(scores))
+        _finish(opened, scores, page)
+
+
+def compare(
+    index: options.IndexFolder = DEFAULT_INDEX,
+    k: options.K = 20,
+    folds: Folds = 5,
+    seeds: Annotated[int, Option(help="How often to repeat it, with new folds and searches.")] = 3,
+    only: Annotated[Literal["selectors", "classifiers"] | None, Option(help="Make one table only.")] = None,
+    evaluations: Annotated[
+        int | None, Option(help="The budget of each search. [default: the recipe's, within a limit]")
+    ] = None,
+    format: options.Format = "table",
+    page: Page = None,
+    workers: Annotated[int | None, Option(help="Processes to use. [default: all cores]")] = None,
+) -> None:
+    """Set feature selectors and classifiers side by side.
+
+    All methods get the same folds of the index's labels, and are fitted inside them. It takes some
+    minutes, reads no image and changes nothing in the index.
+
+    \b
+    Examples:
+      galindex compare --report comparison.html
+      galindex compare --only classifiers --evaluations 600
+    """
+    _check_page(page)
+    with galindex.open(index) as opened:
+        scores = opened.compare(
+            k=k, folds=folds, seeds=seeds, only=only, evaluations=evaluations, workers=workers
+        )
+        report(format, scores.to_dict, scores.to_rows, lambda: _show_comparison(scores))
+        _finish(opened, scores, page)
+
+
+def _check_page(page: Path | None) -> None:
+    if page:
+        from galindex.presenting.report import check_report_path
+
+        check_report_path(page.expanduser())
+
+
+def _finish(opened: "galindex.Index", scores: "Evaluation | Comparison", page: Path | None) -> None:
     for note in scores.notes:
         log.warning(note)
-    report(format, scores.to_dict, lambda: _rows(scores), lambda: show_evaluation(scores))
+    if page:
+        opened.report(scores, page)
+        log.info(f"Wrote {page}.")
+
+
+def _show_comparison(scores: "Comparison") -> None:
+    print(comparison_text.summary(scores))
+    for name, table in scores.tables.items():
+        print(f"\n{name.capitalize()}: {comparison_text.budget(table)}")
+        print_table(*comparison_text.outcome_cells(table))
+        print()
+        print_table(*comparison_text.difference_cells(table))
+    print("\n" + textwrap.fill(comparison_text.HOW_TO_READ, 100))
 
 
 def show_evaluation(scores: "Evaluation") -> None:
@@ -68,7 +133,7 @@ def show_evaluation(scores: "Evaluation") -> None:
                 " to ".join(map(percent, scores.intervals[name])),
                 beside.get(name),
             )
-            for name in MEASURES
+            for name in scores.measures()
         ),
     )
     print("\nBy true class; the last columns count the types given")
@@ -92,5 +157,5 @@ def show_evaluation(scores: "Evaluation") -> None:
 
 
 def _rows(scores: "Evaluation") -> list[dict[str, Any]]:
-    overall = {"class": "all", "count": scores.queries} | {name: getattr(scores, name) for name in MEASURES}
+    overall = {"class": "all", "count": scores.queries} | scores.measures()
     return [overall, *({"class": name} | values for name, values in scores.per_class.items())]

@@ -1,5 +1,7 @@
 """Cross-validation, and scoring a separate test set."""
 
+import dataclasses
+import numbers
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -8,9 +10,11 @@ from galindex.describing.families import family_columns
 from galindex.errors import GalindexError
 from galindex.evaluating.labelled import LabelledSet, require_classes
 from galindex.evaluating.scores import Evaluation, Retrieved, score
-from galindex.fitting.fit import UNLABELLED, fit_model
-from galindex.fitting.folds import sample_rows, stratified_folds
+from galindex.fitting.fit import FEWEST_LABELS, UNLABELLED, fit_model
+from galindex.fitting.folds import sample_classes, sample_rows, stratified_folds
 from galindex.fitting.model import Model
+from galindex.fitting.svm import predict
+from galindex.indexing.refit import FIT_ROWS
 from galindex.progress import progress
 from galindex.recipe import Recipe
 from galindex.searching.exact import Space, nearest
@@ -25,12 +29,16 @@ MAX_QUERIES = 20_000
 MAX_RETRIEVED = 20_000_000
 
 
+def checked_count(name: str, value: int, fewest: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < fewest:
+        raise GalindexError(f"{name} is {value!r}; it must be a whole number, {fewest} or more")
+
+
 def splits(
     data: LabelledSet, folds: int, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The training rows and test rows of each stratified fold. Copies of one image stay together."""
-    if isinstance(folds, bool) or not isinstance(folds, int) or folds < 2:
-        raise GalindexError(f"folds is {folds!r}; it must be a whole number, 2 or more")
+    checked_count("folds", folds, 2)
     distinct = len(np.unique(data.groups))
     if distinct < folds:
         raise GalindexError(
@@ -46,8 +54,6 @@ def retrieve(data: LabelledSet, model: Model, train: np.ndarray, test: np.ndarra
     space = Space(model.transform(data.features[train]))
     rows = train[nearest(space, model.transform(data.features[test]), k).rows]
     if model.svm:
-        from galindex.fitting.svm import predict
-
         predicted = np.searchsorted(data.names, predict(model.svm, model.scaled(data.features[test])))
     else:
         predicted = winners(data.classes[rows])
@@ -55,12 +61,11 @@ def retrieve(data: LabelledSet, model: Model, train: np.ndarray, test: np.ndarra
     return Retrieved(data.classes[test], predicted, data.classes[rows], relevant, test, rows)
 
 
-def cross_validate(
-    data: LabelledSet, features: Sequence[str], recipe: Recipe, *, k: int, folds: int, unsupervised: bool
-) -> Evaluation:
-    """Everything is fitted on the training folds alone, so the scores predict those of new galaxies."""
-    rng = np.random.default_rng(recipe.seed)
-    parts, notes = list(splits(data, folds, rng)), list(data.notes)
+def fitting_k(
+    data: LabelledSet, parts: Sequence[tuple[np.ndarray, np.ndarray]], k: int, folds: int
+) -> tuple[int, list[str]]:
+    """A k that every training set can supply, and notes on what makes the scores less than they seem."""
+    notes = list(data.notes)
     smallest = min(len(train) for train, _ in parts)
     if k > smallest:
         notes.append(f"k was lowered from {k} to {smallest}, the size of the smallest training set.")
@@ -69,12 +74,33 @@ def cross_validate(
     if rare := [name for name, count in counts.items() if count < folds]:
         notes.append(f"Fewer galaxies than folds, so their scores are rough: {', '.join(rare[:8])}.")
     notes += filter(None, [small_class_note(counts, k)])
+    return k, notes
+
+
+def cross_validate(
+    data: LabelledSet, features: Sequence[str], recipe: Recipe, *, k: int, folds: int, unsupervised: bool
+) -> Evaluation:
+    """Everything is fitted on the training folds alone, so the scores predict those of new galaxies."""
+    rng = np.random.default_rng(recipe.seed)
+    parts = list(splits(data, folds, rng))
+    k, notes = fitting_k(data, parts, k, folds)
+    if not unsupervised and min(len(train) for train, _ in parts) < FEWEST_LABELS:
+        notes.append(f"A fold with fewer than {FEWEST_LABELS} labels to train on was fitted without them.")
     per_fold = max(1, min(MAX_QUERIES, MAX_RETRIEVED // k) // folds)
+    if any(len(test) > per_fold for _, test in parts):
+        notes.append(f"At most {per_fold:,} random galaxies of each fold were used as queries.")
     offered, found = family_columns(features, recipe.families), []
     with progress("Cross-validating", folds) as advance:
         for train, test in parts:
-            labels = np.full(len(train), UNLABELLED) if unsupervised else data.names[data.classes[train]]
-            model = fit_model(data.features[train], labels, recipe, offered)
+            rows = train
+            if len(train) > FIT_ROWS:  # fit on the kind of sample that `build` takes
+                rows = train[
+                    sample_rows(len(train), FIT_ROWS, rng)
+                    if unsupervised
+                    else sample_classes(data.classes[train], FIT_ROWS, rng)
+                ]
+            labels = np.full(len(rows), UNLABELLED) if unsupervised else data.names[data.classes[rows]]
+            model = fit_model(data.features[rows], labels, recipe, offered)
             found.append(retrieve(data, model, train, test[sample_rows(len(test), per_fold, rng)], k))
             advance(1)
     method = f"{folds}-fold cross-validation" + (", fitted without labels" if unsupervised else "")
@@ -97,19 +123,20 @@ def score_queries(snapshot: Snapshot, queries: Sequence[Query], k: int) -> Evalu
         notes.append(f"{len(labelled) - len(unseen):,} queries were left out: the model was fitted on them.")
     if k > snapshot.manifest.labelled:
         notes.append(f"k was lowered from {k} to {snapshot.manifest.labelled}, the number of labels.")
+        k = snapshot.manifest.labelled
     notes += filter(None, [small_class_note(counts, k)])
     truths = [spelled_like(str(query.label), counts) for query in unseen]
     if not counts.keys() & truths:
         raise GalindexError(
             f"the queries' labels, such as {truths[0]!r}, are none of the index's: {min(counts)!r}..."
         )
+    if strange := sorted({*truths} - counts.keys()):
+        notes.append(f"Not among the index's classes, so always counted wrong: {', '.join(strange[:8])}.")
     names = sorted({*counts, *truths})
     voters = [inquiry.voters() for inquiry in inquiries(snapshot, unseen, Request(k))]
     neighbours = np.searchsorted(names, [labels for _, labels in voters])
     predicted, model = winners(neighbours), fitted(snapshot).model
     if model.svm:
-        from galindex.fitting.svm import predict
-
         scaled = model.scaled(np.array([query.features for query in unseen]))
         predicted = np.searchsorted(names, predict(model.svm, scaled))
     rows, positions = np.unique([ranking.rows for ranking, _ in voters], return_inverse=True)
@@ -123,4 +150,7 @@ def score_queries(snapshot: Snapshot, queries: Sequence[Query], k: int) -> Evalu
     )
     ids = [query.name for query in unseen] + snapshot.ids(rows)
     quality = np.array([(query.quality.radius, query.quality.snr) for query in unseen], dtype=float)
-    return score(found, names, ids, quality, method="separate test set", notes=notes)
+    scores = score(found, names, ids, quality, method="separate test set", notes=notes)
+    mistaken = {mistake["id"] for mistake in scores.mistakes}
+    previews = {query.name: query.preview for query in unseen if query.name in mistaken}
+    return dataclasses.replace(scores, previews=previews)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+MEASURES = ("accuracy", "balanced_accuracy", "precision", "recall", "mean_average_precision")
 RESAMPLES = 400
 MISTAKES_KEPT = 24
 SHOWN_NEIGHBOURS = 5
@@ -38,10 +39,12 @@ class Evaluation:
     """Scores from 0 to 1, as means over the queries. `docs/commands.md` defines each.
 
     Attributes:
-        intervals: 95% bootstrap intervals over the queries.
+        intervals: At 95%: Wilson's for accuracy, and a bootstrap over the queries for the others. They
+            cover the choice of queries, not that of the training set.
         confusion: Counts, with the true class by line and the voted one by column, in the order of `classes`.
         by_size, by_snr: Accuracy in quarters of the queries' half-light radius and signal-to-noise ratio.
         mistakes: The most confident wrong votes.
+        previews: Small JPEGs, by id, of the mistaken queries that are not in the index.
     """
 
     method: str
@@ -64,9 +67,13 @@ class Evaluation:
     by_snr: list[dict[str, float]] = field(repr=False)
     mistakes: list[dict[str, Any]] = field(repr=False)
     notes: list[str]
+    previews: dict[str, bytes] = field(default_factory=dict, repr=False)
+
+    def measures(self) -> dict[str, float]:
+        return {name: getattr(self, name) for name in MEASURES}
 
     def to_dict(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
+        return {name: value for name, value in dataclasses.asdict(self).items() if name != "previews"}
 
 
 def headline(found: Retrieved) -> dict[str, float]:
@@ -87,11 +94,6 @@ def score(
     values, k = _per_query(found), found.neighbours.shape[1]
     hits = (found.neighbours == found.truth[:, None]).cumsum(axis=1)
     relevant = np.maximum(found.relevant, 1)
-    rng = np.random.default_rng(0)
-    draws = []
-    for _ in range(RESAMPLES):
-        again = rng.integers(len(hits), size=len(hits))
-        draws.append(_means({name: value[again] for name, value in values.items()}, found.truth[again]))
     confusion = np.zeros((len(classes), len(classes)), dtype=int)
     np.add.at(confusion, (found.truth, found.predicted), 1)
     return Evaluation(
@@ -101,7 +103,7 @@ def score(
         **_means(values, found.truth),
         recall_ceiling=float(np.mean(np.minimum(k, found.relevant) / relevant)),
         baseline=float(np.bincount(found.truth).max() / len(hits)),
-        intervals={name: _interval([draw[name] for draw in draws]) for name in draws[0]},
+        intervals=_intervals(values, found.truth),
         classes=list(classes),
         per_class={
             classes[number]: {"count": int(confusion[number].sum())}
@@ -136,9 +138,17 @@ def _means(values: dict[str, np.ndarray], truth: np.ndarray) -> dict[str, float]
     return {name: float(value.mean()) for name, value in values.items()} | {"balanced_accuracy": balanced}
 
 
-def _interval(draws: list[float]) -> tuple[float, float]:
-    low, high = np.quantile(draws, (0.025, 0.975))
-    return float(low), float(high)
+def _intervals(values: dict[str, np.ndarray], truth: np.ndarray) -> dict[str, tuple[float, float]]:
+    rng, count, draws = np.random.default_rng(0), len(truth), []
+    for _ in range(RESAMPLES):
+        again = rng.integers(count, size=count)
+        draws.append(_means({name: value[again] for name, value in values.items()}, truth[again]))
+    ends = {name: np.quantile([draw[name] for draw in draws], (0.025, 0.975)) for name in draws[0]}
+    # A bootstrap of ten right answers out of ten would claim certainty, and Wilson's interval does not.
+    share, pull = values["accuracy"].mean(), 1.96**2 / count
+    reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    ends["accuracy"] = np.clip((share + pull / 2 + np.array([-reach, reach])) / (1 + pull), 0, 1)
+    return {name: (float(low), float(high)) for name, (low, high) in ends.items()}
 
 
 def _by_quarter(measure: np.ndarray, correct: np.ndarray) -> list[dict[str, float]]:
@@ -165,6 +175,7 @@ def _mistakes(found: Retrieved, classes: Sequence[str], ids: Sequence[str]) -> l
             "type": classes[found.predicted[line]],
             "confidence": float(confidence[line]),
             "neighbours": [ids[row] for row in found.rows[line, :SHOWN_NEIGHBOURS]],
+            "neighbour_labels": [classes[number] for number in found.neighbours[line, :SHOWN_NEIGHBOURS]],
         }
         for line in wrong[np.argsort(-confidence[wrong], kind="stable")][:MISTAKES_KEPT]
     ]
