@@ -198,13 +198,23 @@ class Index:
         return cross_validate(*self._experiment(seed), k=k, folds=folds, unsupervised=unsupervised)
 
     def compare(
-        self, *, k: int = DEFAULT_K, folds: int = 5, seeds: int = 3, only: str | None = None
+        self,
+        *,
+        k: int = DEFAULT_K,
+        folds: int = 5,
+        seeds: int = 3,
+        only: str | None = None,
+        evaluations: int | None = None,
+        workers: int | None = None,
     ) -> "Comparison":
-        """Set selectors and classifiers side by side on the index's labels; `only` picks one of the two."""
+        """Set selectors and classifiers side by side on the index's labels; `only` picks one of the two.
+
+        `evaluations` is the budget of each search; by default the recipe's, within a limit.
+        """
         from galindex.evaluating.compare import compare
 
-        data, features, recipe = self._experiment(None)
-        return compare(data, features, recipe, k=checked_k(k), folds=folds, seeds=seeds, only=only)
+        plan: dict[str, Any] = {"k": checked_k(k), "folds": folds, "seeds": seeds, "only": only}
+        return compare(*self._experiment(None), **plan, evaluations=evaluations, workers=workers)
 
     def report(self, scores: "Evaluation | Comparison", output: PathLike) -> None:
         """Write the outcome of `evaluate` or `compare` as one self-contained HTML page."""

@@ -22,6 +22,7 @@ for command in (
     searching.search,
     searching.classify,
     scoring.evaluate,
+    scoring.compare,
     inspecting.info,
     inspecting.export,
 ):
