@@ -67,7 +67,7 @@ class Evaluation:
     by_snr: list[dict[str, float]] = field(repr=False)
     mistakes: list[dict[str, Any]] = field(repr=False)
     notes: list[str]
-    previews: dict[str, bytes] = field(default_factory=dict, repr=False)
+    previews: dict[str, bytes] = field(repr=False)
 
     def measures(self) -> dict[str, float]:
         return {name: getattr(self, name) for name in MEASURES}
@@ -117,6 +117,7 @@ def score(
         by_snr=_by_quarter(quality[found.queries, 1], values["accuracy"]),
         mistakes=_mistakes(found, classes, ids),
         notes=notes,
+        previews={},
     )
 
 

@@ -45,14 +45,9 @@ def write_report(scores: "Evaluation | Comparison", snapshot: Snapshot, output: 
         trim_blocks=True,
         lstrip_blocks=True,
     )
-
-    def preview(galaxy_id: str) -> str:
-        row = snapshot.find_id(galaxy_id)
-        return "" if row is None else _inline(snapshot.preview(row), "image/jpeg")
-
     pages.filters["percent"] = "{:.1%}".format
     pages.globals |= {
-        "preview": preview,
+        "previews": _previews(scores, snapshot),
         "inline": _inline,
         "chart": lambda *chart: _inline(line_chart(*chart), "image/svg+xml"),
         "by_family": _by_family,
@@ -67,8 +62,19 @@ def write_report(scores: "Evaluation | Comparison", snapshot: Snapshot, output: 
         draft.write_text(html, encoding="utf-8")
 
 
+def _previews(scores: "Evaluation | Comparison", snapshot: Snapshot) -> dict[str, bytes]:
+    """The indexed pictures of every mistake and its neighbours, by id."""
+    if isinstance(scores, Evaluation):
+        mistakes = scores.mistakes
+    else:
+        outcomes = [outcome for table in scores.tables.values() for outcome in table.outcomes]
+        mistakes = [mistake for outcome in outcomes for mistake in outcome.evaluation.mistakes]
+    ids = {name for mistake in mistakes for name in (mistake["id"], *mistake["neighbours"])}
+    return {name: snapshot.preview(row) for name in ids if (row := snapshot.find_id(name)) is not None}
+
+
 def _inline(content: bytes, kind: str) -> str:
-    return f"data:{kind};base64,{base64.b64encode(content).decode()}" if content else ""
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
 def _by_method(outcomes: Sequence["Outcome"], curve: str) -> dict[str, tuple[float, ...]]:
