@@ -9,7 +9,17 @@ if TYPE_CHECKING:
     from galindex.demonstration import demo
     from galindex.evaluating.scores import Evaluation
     from galindex.index import Index, build, open
-    from galindex.results import Classification, Galaxy, IngestReport, Neighbour, SearchResult
+    from galindex.results import (
+        Classification,
+        Galaxy,
+        GalaxyMap,
+        Gallery,
+        IngestReport,
+        Neighbour,
+        Outlier,
+        Outliers,
+        SearchResult,
+    )
 
 __version__ = "0.1.0"
 __all__ = [
@@ -18,10 +28,14 @@ __all__ = [
     "DamagedIndexError",
     "Evaluation",
     "Galaxy",
+    "GalaxyMap",
     "GalindexError",
+    "Gallery",
     "Index",
     "IngestReport",
     "Neighbour",
+    "Outlier",
+    "Outliers",
     "SearchResult",
     "build",
     "demo",
@@ -31,6 +45,7 @@ __all__ = [
 _HOMES = {
     **dict.fromkeys(("Index", "build", "open"), "index"),
     **dict.fromkeys(("Classification", "Galaxy", "IngestReport", "Neighbour", "SearchResult"), "results"),
+    **dict.fromkeys(("GalaxyMap", "Gallery", "Outlier", "Outliers"), "results"),
     "Evaluation": "evaluating.scores",
     "demo": "demonstration",
 }

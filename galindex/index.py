@@ -4,20 +4,29 @@ Each verb imports what it needs when it is called, so that a search by id does n
 """
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
-from galindex.errors import BadImageError, GalindexError
+from galindex.errors import GalindexError
 from galindex.indexing.inputs import InputOptions, Inputs, PathLike, Paths, absolute_paths
-from galindex.results import Classification, Galaxy, IngestReport, SearchResult, Skipped, nothing_usable
-from galindex.searching import exact, queries, sky
-from galindex.searching.fitted import fitted, searched_space
-from galindex.searching.queries import Query
-from galindex.searching.search import Inquiry, Request, allowed_rows, check_comparable, checked_k, inquiries
+from galindex.results import (
+    Classification,
+    Galaxy,
+    GalaxyMap,
+    Gallery,
+    IngestReport,
+    Outliers,
+    SearchResult,
+    Tabular,
+)
+from galindex.searching import answering, browsing, queries, sky
+from galindex.searching.answering import Examples
+from galindex.searching.fitted import fitted
+from galindex.searching.search import Inquiry, Request, checked_k
 from galindex.searching.vote import DEFAULT_K
 from galindex.storage import layout
 from galindex.storage.reader import Reader, Snapshot
@@ -29,7 +38,6 @@ if TYPE_CHECKING:
     from galindex.recipe import Recipe
 
 DEFAULT_INDEX = "indices/default"
-QUERY_BATCH = 1000
 
 
 def build(
@@ -72,7 +80,7 @@ class Index:
 
     def search(
         self,
-        image: PathLike | np.ndarray | None = None,
+        image: queries.Image | None = None,
         *,
         id: str | None = None,
         ra: float | str | None = None,
@@ -83,11 +91,14 @@ class Index:
         where: str | None = None,
         exclude_within: float | None = None,
         class_first: bool = False,
+        like: Examples = (),
+        unlike: Examples = (),
+        explain: bool = False,
     ) -> SearchResult:
         """Find the galaxies nearest to one query, and vote on its type.
 
         Args:
-            image: A file or an array of pixels; in an index of your own vectors, a vector.
+            image: A file, an array of pixels or a `Cutout`; in an index of your own vectors, a vector.
             id: An indexed galaxy, which is left out of its own results.
             ra, dec, radius: The indexed galaxy nearest to a position, within `radius` arcseconds.
             k: How many neighbours to list and to let vote; 20 by default.
@@ -95,11 +106,15 @@ class Index:
             where: A filter on catalogue columns. It limits the list, not the vote.
             exclude_within: Leave out galaxies within so many arcseconds of the query.
             class_first: List the galaxies of the predicted type before the others.
+            like, unlike: Examples and counter-examples: ids, galaxies or images. They rank the list and are
+                left out of it. With no other query, the first example is the query.
+            explain: Name the quantities in which each neighbour is like and unlike the query.
         """
-        request = Request(k, max_distance, where, exclude_within, class_first)
-        with self._snapshot() as snapshot:
-            query = self._query(snapshot, image, id, ra, dec, radius)
-            return next(inquiries(snapshot, [query], request)).result()
+        reader = self._open_reader()
+        liked, unliked = answering.marks(reader, like, unlike, {})
+        query = answering.one_query(reader, image, id, ra, dec, radius, liked)
+        request = Request(k, max_distance, where, exclude_within, class_first, explain, liked, unliked)
+        return answering.answer(reader, query, request)
 
     def search_many(
         self,
@@ -111,11 +126,16 @@ class Index:
         where: str | None = None,
         exclude_within: float | None = None,
         class_first: bool = False,
+        like: Examples = (),
+        unlike: Examples = (),
+        explain: bool = False,
         **options: Unpack[InputOptions],
     ) -> list[SearchResult]:
         """`search` for each id and each image in `sources`. Unusable images are reported and skipped."""
-        request = Request(k, max_distance, where, exclude_within, class_first)
-        return [inquiry.result() for inquiry in self._inquiries(sources, ids, request, options)]
+        reader = self._open_reader()
+        liked, unliked = answering.marks(reader, like, unlike, options)
+        request = Request(k, max_distance, where, exclude_within, class_first, explain, liked, unliked)
+        return answering.answer_all(reader, sources, _id_list(ids), request, options, Inquiry.result)
 
     def classify(
         self,
@@ -126,7 +146,8 @@ class Index:
         **options: Unpack[InputOptions],
     ) -> list[Classification]:
         """The type of each image, by the recipe's classifier. Unusable images are reported and skipped."""
-        return [inquiry.classification() for inquiry in self._inquiries(sources, ids, Request(k), options)]
+        reader, names = self._open_reader(), _id_list(ids)
+        return answering.answer_all(reader, sources, names, Request(k), options, Inquiry.classification)
 
     def nearest(
         self, vectors: np.ndarray, *, k: int = DEFAULT_K, where: str | None = None
@@ -136,20 +157,43 @@ class Index:
         They are vectors as given to `build(vectors=...)`, or for an index of images, as `export` gives them.
         """
         with self._snapshot() as snapshot:
-            own = not snapshot.manifest.families
-            width = len(snapshot.manifest.features) if own else snapshot.vectors.shape[1]
-            given = queries.finite_rows(np.asarray(vectors), width)
-            searched = fitted(snapshot).model.transform(given) if own else given
-            found = exact.nearest(
-                searched_space(snapshot), searched, checked_k(k), allowed_rows(snapshot, where)
-            )
-            ids = np.array(snapshot.ids(found.rows.ravel().tolist()), dtype=str)
-            return ids.reshape(found.rows.shape), found.distances
+            return answering.nearest_ids(snapshot, np.asarray(vectors), checked_k(k), where)
 
     def galaxy(self, id: str) -> Galaxy:
         """What the index knows of one galaxy."""
         with self._snapshot() as snapshot:
             return queries.galaxy_at(snapshot, snapshot.row_of(str(id)))
+
+    def browse(
+        self, *, count: int = 60, start: int = 0, where: str | None = None, seed: int | None = None
+    ) -> Gallery:
+        """A page of the galaxies that pass `where`: the newest first, or shuffled by `seed`."""
+        with self._snapshot() as snapshot:
+            return browsing.gallery(snapshot, count, start, where, seed)
+
+    def outliers(
+        self,
+        *,
+        kind: str | None = None,
+        count: int = 20,
+        k: int = DEFAULT_K,
+        latest: bool = False,
+        where: str | None = None,
+    ) -> Outliers:
+        """The oddest galaxies, near-duplicates, and labels that the `k` nearest labelled galaxies contradict.
+
+        `kind` picks one of "odd", "duplicate" and "mislabelled", and `count` limits each. `latest` (the last
+        ingest) and `where` choose which galaxies are judged; they are always compared with the whole index.
+        """
+        from galindex.searching.outliers import find_outliers
+
+        return find_outliers(self._open_reader(), kind, count, k, latest, where)
+
+    def map(self, *, count: int = 10_000, where: str | None = None, seed: int = 0) -> GalaxyMap:
+        """Lay out the galaxies that pass `where` on a plane; if there are more than `count`, a sample."""
+        from galindex.searching.map import draw_map
+
+        return draw_map(self._open_reader(), count, where, seed)
 
     def ingest(
         self,
@@ -190,7 +234,8 @@ class Index:
         if queries is not None:
             if unsupervised:
                 raise GalindexError("a test set is scored on the index as built; leave out --unsupervised")
-            described = [query for batch in self._described(queries, options) for query in batch]
+            batches = answering.described(self._open_reader(), queries, options)
+            described = [query for batch in batches for query in batch]
             with self._snapshot() as snapshot:
                 return score_queries(snapshot, described, k)
         if Inputs([], options).options.get("labels") is not None:
@@ -257,15 +302,20 @@ class Index:
         with self._snapshot() as snapshot:
             export(snapshot, Path(output).expanduser())
 
-    def save(self, results: Classification | Iterable[Classification], output: PathLike) -> None:
-        """Write results with their catalogue values and provenance, in the format that the suffix names."""
+    def save(self, results: Tabular | Iterable[Tabular], output: PathLike) -> None:
+        """Write results as the suffix says: a table with provenance, or a .png or .html contact sheet."""
         from galindex.presenting.export import provenance
-        from galindex.tables.output import write_table
+        from galindex.presenting.saving import save
 
-        listed = [results] if isinstance(results, Classification) else results
         with self._snapshot() as snapshot:
             origin = provenance(snapshot)
-        write_table([row for result in listed for row in result.to_rows()], output, provenance=origin)
+        save([results] if isinstance(results, Tabular) else list(results), Path(output).expanduser(), origin)
+
+    @property
+    def revision(self) -> int:
+        """A number that changes whenever the index does."""
+        with self._snapshot() as snapshot:
+            return snapshot.revision
 
     def close(self) -> None:
         self._reader = None
@@ -305,59 +355,6 @@ class Index:
             recipe = recipe if seed is None else recipe.changed(seed=seed)
             data = labelled_set(snapshot, np.random.default_rng(recipe.seed))
             return data, snapshot.manifest.features, recipe
-
-    def _query(
-        self,
-        snapshot: Snapshot,
-        image: PathLike | np.ndarray | None,
-        id: str | None,
-        ra: float | str | None,
-        dec: float | str | None,
-        radius: float,
-    ) -> Query:
-        if (image is not None) + (id is not None) + (ra is not None or dec is not None) != 1:
-            raise GalindexError("give one query: an image, an id, or ra and dec")
-        if image is None:
-            row = sky.row_at(snapshot, ra, dec, radius) if id is None else snapshot.row_of(str(id))
-            return queries.from_row(snapshot, row)
-        query = queries.from_image(snapshot.manifest, image)
-        check_comparable(snapshot, query)
-        return query
-
-    def _described(self, sources: Paths, options: InputOptions) -> Iterator[list[Query]]:
-        """Batches of the images that can be compared with the index; an error if none can."""
-        with self._snapshot() as snapshot:
-            manifest = snapshot.manifest
-        skipped: list[Skipped] = []
-        inputs = Inputs(absolute_paths(sources), options, manifest.recipe["classes"])
-        described, usable = queries.from_inputs(manifest, inputs, skipped), 0
-        while batch := list(itertools.islice(described, QUERY_BATCH)):
-            comparable = []
-            with self._snapshot() as snapshot:
-                if snapshot.manifest.features != manifest.features:
-                    raise GalindexError(f"{self.folder} was rebuilt with another recipe meanwhile; try again")
-                for query in batch:
-                    try:
-                        check_comparable(snapshot, query)
-                        comparable.append(query)
-                    except BadImageError as error:
-                        queries.skip(error, skipped)
-            usable += len(comparable)
-            yield comparable
-        if not usable:
-            raise GalindexError(nothing_usable(skipped))
-
-    def _inquiries(
-        self, sources: Paths | None, ids: Iterable[str], request: Request, options: InputOptions
-    ) -> Iterator[Inquiry]:
-        names, paths = _id_list(ids), absolute_paths(sources)
-        for batch in self._described(paths, options) if paths else ():
-            with self._snapshot() as snapshot:
-                yield from inquiries(snapshot, batch, request)
-        for first in range(0, len(names), QUERY_BATCH):
-            with self._snapshot() as snapshot:
-                rows = map(snapshot.row_of, names[first : first + QUERY_BATCH])
-                yield from inquiries(snapshot, [queries.from_row(snapshot, row) for row in rows], request)
 
 
 def _id_list(ids: str | Iterable[str]) -> list[str]:

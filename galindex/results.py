@@ -1,10 +1,14 @@
 """What the library returns."""
 
 import dataclasses
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from galindex.errors import GalindexError
 
 if TYPE_CHECKING:
+    import numpy as np
     from astropy.table import Table
 
 
@@ -18,6 +22,33 @@ def nothing_usable(skipped: list[Skipped]) -> str:
         return f"no usable image: {skipped[0].item}: {skipped[0].reason}"
     examples = "; ".join(f"{item}: {reason}" for item, reason in skipped[:2])
     return f"none of the {len(skipped):,} images is usable, for example {examples}"
+
+
+class NothingUsableError(GalindexError):
+    """Every image of a batch of queries was skipped."""
+
+
+class Tabular(ABC):
+    """A result that can be written as a table."""
+
+    @abstractmethod
+    def to_rows(self) -> list[dict[str, Any]]:
+        """Flat lines, as `Index.save` writes them."""
+
+    def to_table(self) -> "Table":
+        """The result as an astropy table."""
+        from galindex.tables.output import to_astropy
+
+        return to_astropy(self.to_rows())
+
+
+class Pictured:
+    """A result that a notebook shows as a contact sheet."""
+
+    def _repr_html_(self) -> str:
+        from galindex.presenting.sheets import as_html, sections
+
+        return as_html(sections([self]))
 
 
 @dataclass(frozen=True)
@@ -36,7 +67,7 @@ class Quality:
 
 
 @dataclass(frozen=True)
-class Galaxy:
+class Galaxy(Pictured):
     """An indexed galaxy. `columns` holds its catalogue values and `preview` a small JPEG."""
 
     id: str
@@ -57,21 +88,54 @@ class Galaxy:
         values = self.to_dict()
         quality, columns = values.pop("quality"), values.pop("columns")
         quality["flags"] = ",".join(quality["flags"])
-        return values | {f"cutout_{name}": value for name, value in quality.items()} | columns
+        values |= {f"cutout_{name}": value for name, value in quality.items()}
+        return values | {f"{name}_catalogue" if name in values else name: columns[name] for name in columns}
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """One named feature of a query and of its neighbour, in spreads from the collection's mean."""
+
+    name: str
+    query: float
+    neighbour: float
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.query:+.1f}, {self.neighbour:+.1f})"
 
 
 @dataclass(frozen=True)
 class Neighbour(Galaxy):
-    """A galaxy at a Euclidean `distance` from a query."""
+    """A galaxy at a Euclidean `distance` from a query, or from the nearest of several examples.
+
+    Attributes:
+        score: In a search with `like` or `unlike`, what it is ranked by; higher is better.
+        alike, unlike: With `explain`, the unusual traits that it shares with the query, and the widest gaps.
+    """
 
     distance: float
+    score: float | None = None
+    alike: tuple[Quantity, ...] | None = None
+    unlike: tuple[Quantity, ...] | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        return {"id": self.id, "distance": self.distance} | super().to_dict()
+        values = {"id": self.id, "distance": self.distance} | super().to_dict()
+        for name in ("score", "alike", "unlike"):
+            if values[name] is None:
+                del values[name]
+        return values | {name: [vars(one) for one in found] for name, found in self._explanation().items()}
+
+    def to_row(self) -> dict[str, Any]:
+        return super().to_row() | {
+            name: "; ".join(map(str, found)) for name, found in self._explanation().items()
+        }
+
+    def _explanation(self) -> dict[str, tuple[Quantity, ...]]:
+        return {} if self.alike is None else {"alike": self.alike, "unlike": self.unlike or ()}
 
 
 @dataclass(frozen=True)
-class Classification:
+class Classification(Tabular):
     """The type of one query.
 
     Attributes:
@@ -97,16 +161,17 @@ class Classification:
         quality = {"cutout_radius": self.quality.radius, "cutout_snr": self.quality.snr}
         return [values | quality | {"cutout_flags": ",".join(self.quality.flags)}]
 
-    def to_table(self) -> "Table":
-        """The result as an astropy table."""
-        from galindex.tables.output import to_astropy
-
-        return to_astropy(self.to_rows())
+    @property
+    def verdict(self) -> str:
+        """The type and the vote, in words."""
+        found = f"{self.type} ({self.confidence:.0%})" if self.type else "no type"
+        votes = ", ".join(f"{count} {name}" for name, count in self.votes.items())
+        return f"{found}; votes: {votes}" if votes else found
 
 
 @dataclass(frozen=True)
-class SearchResult(Classification):
-    """A query's type and its neighbours, nearest first."""
+class SearchResult(Classification, Pictured):
+    """A query's type and its neighbours: nearest first, or after feedback, best first."""
 
     neighbours: list[Neighbour]
     preview: bytes = field(repr=False)
@@ -121,6 +186,75 @@ class SearchResult(Classification):
         shared = {"query": self.query, "type": self.type, "confidence": self.confidence}
         ranked = enumerate(self.neighbours, 1)
         return [shared | {"rank": rank} | neighbour.to_row() for rank, neighbour in ranked]
+
+
+@dataclass(frozen=True)
+class Outlier(Galaxy):
+    """A galaxy that deserves a look.
+
+    Attributes:
+        kind: "odd", "duplicate" or "mislabelled".
+        score: For each kind in turn: the mean distance to its nearest galaxies; the distance to its twin;
+            the winner's share of the vote less that of its own label.
+        other: Its nearest galaxy; its twin; its nearest galaxy of the `suggested` type.
+        suggested: The type that its neighbours vote for, where that is not its label.
+    """
+
+    kind: str
+    score: float
+    other: Galaxy
+    suggested: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        first = {"kind": self.kind, "id": self.id, "score": self.score}
+        return first | super().to_dict() | {"other": self.other.id}
+
+
+@dataclass(frozen=True)
+class Outliers(Tabular, Pictured):
+    """The findings of `Index.outliers`, each list with the strongest first."""
+
+    TITLES: ClassVar = {
+        "odd": "Least like any other",
+        "duplicate": "Near-duplicates",
+        "mislabelled": "Labels that their neighbours contradict",
+    }
+
+    odd: list[Outlier] = field(default_factory=list)
+    duplicate: list[Outlier] = field(default_factory=list)
+    mislabelled: list[Outlier] = field(default_factory=list)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {kind: [outlier.to_dict() for outlier in found] for kind, found in vars(self).items()}
+
+    def to_rows(self) -> list[dict[str, Any]]:
+        return [outlier.to_row() for found in vars(self).values() for outlier in found]
+
+
+@dataclass(frozen=True)
+class Gallery(Tabular, Pictured):
+    """Some of the `total` galaxies that pass a filter."""
+
+    total: int
+    galaxies: list[Galaxy]
+
+    def to_rows(self) -> list[dict[str, Any]]:
+        return [galaxy.to_row() for galaxy in self.galaxies]
+
+
+@dataclass(frozen=True)
+class GalaxyMap(Tabular):
+    """Some or all of `total` galaxies, laid out so that look-alikes lie together. `x` and `y` span 0 to 1."""
+
+    total: int
+    ids: list[str] = field(repr=False)
+    labels: list[str | None] = field(repr=False)
+    x: "np.ndarray" = field(repr=False)
+    y: "np.ndarray" = field(repr=False)
+
+    def to_rows(self) -> list[dict[str, Any]]:
+        points = zip(self.ids, self.labels, self.x.tolist(), self.y.tolist(), strict=True)
+        return [dict(zip(("id", "label", "x", "y"), point, strict=True)) for point in points]
 
 
 @dataclass

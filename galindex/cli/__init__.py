@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from galindex import __version__
-from galindex.cli import building, inspecting, scoring, searching
+from galindex.cli import building, exploring, inspecting, scoring, searching
 from galindex.errors import GalindexError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ for command in (
     searching.classify,
     scoring.evaluate,
     scoring.compare,
+    exploring.outliers,
     inspecting.info,
     inspecting.export,
 ):

@@ -16,6 +16,12 @@ Sources = Annotated[
 ]
 IndexFolder = Annotated[Path, Option("--index", metavar="DIR", help="The index's folder.")]
 Format = Annotated[Literal["table", "json", "csv"], Option("--format", help="How to print.")]
+SheetOutput = Annotated[
+    Path | None,
+    Option(
+        "--output", metavar="FILE", help="Write a table (.csv, .fits, .vot...) or pictures (.png, .html) too."
+    ),
+]
 Output = Annotated[
     Path | None, Option("--output", metavar="FILE", help="Write .csv, .ecsv, .fits, .vot or .parquet too.")
 ]
@@ -51,3 +57,11 @@ def input_options(arguments: Mapping[str, Any]) -> InputOptions:
     """Pick the library's input options out of a command's `locals()`."""
     chosen: Any = {name: arguments[name] for name in InputOptions.__optional_keys__ if name in arguments}
     return chosen
+
+
+def check_output(output: Path | None, *, pictured: bool = True) -> None:
+    """Fail on a bad --output before the work."""
+    if output is not None:
+        from galindex.presenting import saving
+
+        saving.check_output(output.expanduser(), pictured=pictured)

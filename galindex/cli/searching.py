@@ -2,7 +2,9 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -16,6 +18,7 @@ from galindex.errors import GalindexError
 from galindex.progress import log
 
 if TYPE_CHECKING:
+    from galindex.index import Index
     from galindex.results import Classification, SearchResult
 
 
@@ -33,8 +36,15 @@ def search(
         float | None, Option(metavar="ARCSEC", help="Leave out galaxies this near on the sky.")
     ] = None,
     class_first: Annotated[bool, Option("--class-first", help="List the predicted type first.")] = False,
+    like: Annotated[
+        list[str] | None, Option(metavar="ID-or-IMAGE", help="A good example; may be repeated.")
+    ] = None,
+    unlike: Annotated[
+        list[str] | None, Option(metavar="ID-or-IMAGE", help="A bad example; may be repeated.")
+    ] = None,
+    explain: Annotated[bool, Option("--explain", help="Name what is alike and unlike in each.")] = False,
     format: options.Format = "table",
-    output: options.Output = None,
+    output: options.SheetOutput = None,
     hdu: options.Hdu = None,
     bands: options.Bands = None,
     workers: options.Workers = None,
@@ -47,6 +57,7 @@ def search(
     Examples:
       galindex search new.jpg --k 20
       galindex search --id PGC0000212 --where "redshift < 0.1" --output similar.vot
+      galindex search --like ring1.jpg --like ring2.jpg --unlike PGC0000212 --output rings.png
     """
     reading = input_options(locals())
     request: dict[str, Any] = {
@@ -55,43 +66,39 @@ def search(
         "where": where,
         "exclude_within": exclude_within,
         "class_first": class_first,
+        "like": like or (),
+        "unlike": unlike or (),
+        "explain": explain,
     }
+    options.check_output(output)
     with galindex.open(index) as opened:
         if k is not None and k > len(opened):
             log.warning(f"k is {k:,}, but the index holds only {len(opened):,} galaxies.")
 
-        def answer(lines: Sequence[str]) -> "list[SearchResult]":
-            results: list[SearchResult] = []
-            for is_id, group in groupby(lines, lambda line: line in opened and not os.path.isfile(line)):
-                names = list(group)
-                if is_id:
-                    results += opened.search_many(ids=names, **request)
-                elif unknown := [name for name in names if not os.path.exists(os.path.expanduser(name))]:
-                    raise GalindexError(f"{unknown[0]!r} is neither a file nor an id in the index")
-                else:
-                    results += opened.search_many(names, **request, **reading)
-            return results
+        search_many: Callable[..., list[SearchResult]] = partial(opened.search_many, **request, **reading)
 
         def present(results: "Sequence[SearchResult]") -> None:
             if output:
                 opened.save(results, output)
             _report(format, results, lambda: _show_results(results))
 
-        if sources or ids or ra or dec:
-            results = opened.search_many(sources, ids=ids or (), **request, **reading)
-            if ra or dec:
-                results.append(opened.search(ra=ra, dec=dec, radius=radius, **request))
-            present(results)
+        if ra is not None or dec is not None:
+            placed = opened.search(ra=ra, dec=dec, radius=radius, **request)
+            present([*(search_many(sources, ids=ids or ()) if sources or ids else ()), placed])
+        elif sources or ids or like:
+            present(search_many(sources, ids=ids or ()))
         elif sys.stdin.isatty():
             while line := _ask():
                 try:
-                    present(answer([line]))
+                    present(_answer_lines(opened, [line], search_many))
                 except GalindexError as error:
                     log.warning(f"Error: {error}")
         elif lines := [line.strip() for line in sys.stdin if line.strip()]:
-            present(answer(lines))
+            present(_answer_lines(opened, lines, search_many))
         else:
-            raise GalindexError("no query: name an image or --id, or pipe in paths or ids, one per line")
+            raise GalindexError(
+                "no query: name an image, --id or --like, or pipe in paths or ids, one per line"
+            )
 
 
 def classify(
@@ -116,6 +123,7 @@ def classify(
       galindex classify tonight/ --output types.csv
     """
     reading = input_options(locals())
+    options.check_output(output, pictured=False)
     with galindex.open(index) as opened:
         results = opened.classify(sources, k=k, **reading)
         if output:
@@ -130,10 +138,8 @@ def classify(
 
 
 def show_result(result: "SearchResult") -> None:
-    verdict = f"{result.type} ({percent(result.confidence, 0)})" if result.type else "no type"
-    votes = ", ".join(f"{count} {name}" for name, count in result.votes.items())
-    print(printable(f"{result.query}: {verdict}" + (f"; votes: {votes}" if votes else "")))
-    if result.quality.radius is not None:
+    print(printable(f"{result.query}: {result.verdict}"))
+    if result.quality.radius is not None and result.quality.snr is not None:
         print(f"Half-light radius {result.quality.radius:.1f} px, signal-to-noise {result.quality.snr:.0f}")
     if remarks := _remarks(result):
         print(f"Note: {remarks}")
@@ -141,12 +147,48 @@ def show_result(result: "SearchResult") -> None:
         print("No galaxy matches.")
         return
     print_table(
-        ("rank", "id", "distance", "label", "radius", "S/N", "flags"),
+        ("rank", "id", "score", "distance", "label", "radius", "S/N", "flags"),
         (
-            (rank, n.id, n.distance, n.label, n.quality.radius, n.quality.snr, ",".join(n.quality.flags))
+            (
+                rank,
+                n.id,
+                n.score,
+                n.distance,
+                n.label,
+                n.quality.radius,
+                n.quality.snr,
+                ",".join(n.quality.flags),
+            )
             for rank, n in enumerate(result.neighbours, 1)
         ),
     )
+    if result.neighbours[0].alike is not None:
+        print("\nIn brackets, the query and then the neighbour, in spreads from the collection's mean.")
+        for neighbour in result.neighbours:
+            print(printable(neighbour.id))
+            for title, quantities in (("alike: ", neighbour.alike), ("unlike:", neighbour.unlike)):
+                print(f"  {title} {', '.join(map(str, quantities or ())) or 'nothing stands out'}")
+
+
+def _answer_lines(
+    index: "Index", lines: Sequence[str], search_many: "Callable[..., list[SearchResult]]"
+) -> "list[SearchResult]":
+    """Answer ids and paths in the order given, and skip those that cannot be used."""
+    from galindex.results import NothingUsableError
+
+    results, known = [], []
+    for line in lines:
+        if line in index or os.path.exists(os.path.expanduser(line)):
+            known.append(line)
+        else:
+            log.warning(f"Skipped {line!r}: it is neither a file nor an id in the index")
+    for is_id, group in groupby(known, lambda line: line in index):
+        names = list(group)
+        with suppress(NothingUsableError):  # each image has been reported
+            results += search_many(ids=names) if is_id else search_many(names)
+    if not results:
+        raise GalindexError("no usable query; give the path of an image or an indexed id on each line")
+    return results
 
 
 def _show_results(results: "Sequence[SearchResult]") -> None:
@@ -162,7 +204,7 @@ def _remarks(result: "Classification") -> str:
     return "; ".join(filter(None, (unusual, doubt, ", ".join(result.quality.flags))))
 
 
-def _report(format: str, results: "Sequence[Classification]", show: Any) -> None:
+def _report(format: str, results: "Sequence[Classification]", show: Callable[[], None]) -> None:
     report(
         format,
         lambda: [result.to_dict() for result in results],

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from galindex.cutout import Cutout
 from galindex.errors import BadImageError, GalindexError
 from galindex.progress import log
 from galindex.results import Galaxy, Quality, Skipped
@@ -14,9 +15,10 @@ from galindex.storage.layout import Manifest, Record
 from galindex.storage.view import View
 
 if TYPE_CHECKING:
-    from galindex.cutout import Cutout
     from galindex.describing.describe import Description
-    from galindex.indexing.inputs import Inputs
+    from galindex.indexing.inputs import InputOptions, Inputs
+
+Image = str | os.PathLike[str] | np.ndarray | Cutout
 
 
 @dataclass(frozen=True)
@@ -70,14 +72,9 @@ def from_row(view: View, row: int) -> Query:
 
 
 def from_vector(manifest: Manifest, vector: np.ndarray) -> Query:
-    return Query("vector", checked_vectors(manifest, vector[None])[0])
-
-
-def checked_vectors(manifest: Manifest, vectors: np.ndarray) -> np.ndarray:
-    """A user's vectors as stored features."""
     if manifest.families:
         raise GalindexError("this index holds images; search it with an image or an id, not a vector")
-    return finite_rows(vectors, len(manifest.features))
+    return Query("vector", finite_rows(vector[None], len(manifest.features))[0])
 
 
 def finite_rows(vectors: np.ndarray, width: int) -> np.ndarray:
@@ -89,23 +86,27 @@ def finite_rows(vectors: np.ndarray, width: int) -> np.ndarray:
     return vectors.astype(np.float32, copy=False)
 
 
-def from_cutout(manifest: Manifest, cutout: "Cutout", name: str) -> Query:
+def from_cutout(manifest: Manifest, cutout: Cutout, name: str) -> Query:
     from galindex.describing.describe import describe
 
     return _from_description(name, describe(cutout, _families(manifest), galaxy=is_galaxy_index(manifest)))
 
 
-def from_image(manifest: Manifest, image: "str | os.PathLike[str] | np.ndarray") -> Query:
-    """One file or array. In an index of the user's own vectors, an array is a vector."""
+def from_image(manifest: Manifest, image: Image, options: "InputOptions") -> Query:
+    """One file, array or cutout. In an index of the user's own vectors, an array is a vector."""
     if isinstance(image, np.ndarray) and image.ndim == 1:
         return from_vector(manifest, image)
     _families(manifest)
     from galindex import reading
 
     screen = is_galaxy_index(manifest)
+    if isinstance(image, Cutout):
+        return from_cutout(manifest, image, reading.id_of(image.origin))
     if not isinstance(image, str | os.PathLike):
         return from_cutout(manifest, reading.read_array(image, screen=screen), "array")
-    sources = reading.discover([os.path.expanduser(image)])
+    sources = reading.discover(
+        [os.path.expanduser(image)], hdu=options.get("hdu"), bands=options.get("bands")
+    )
     source = next(sources)
     if next(sources, None) is not None:
         raise GalindexError(f"{image} holds several images; use search_many or classify for it")

@@ -4,7 +4,7 @@ import math
 import numbers
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from galindex.errors import BadImageError, GalindexError
 from galindex.results import Classification, Neighbour, SearchResult
 from galindex.searching import sky
 from galindex.searching.exact import BATCH_QUERIES, Probe, Ranking, nearest
+from galindex.searching.explain import explanation
+from galindex.searching.feedback import Feedback
 from galindex.searching.fitted import fitted, searched_space
 from galindex.searching.queries import Query, galaxy_at, is_galaxy_index
 from galindex.searching.vote import DEFAULT_K
@@ -20,9 +22,9 @@ from galindex.storage.reader import Snapshot
 SPARE_NEIGHBOURS = 2  # for the query itself and a copy
 
 
-def checked_k(k: int) -> int:
-    if isinstance(k, bool) or not isinstance(k, numbers.Integral) or k < 1:
-        raise GalindexError(f"k is {k!r}; it must be a whole number, 1 or more")
+def checked_k(k: int, name: str = "k", least: int = 1) -> int:
+    if isinstance(k, bool) or not isinstance(k, numbers.Integral) or k < least:
+        raise GalindexError(f"{name} is {k!r}; it must be a whole number, {least} or more")
     return int(k)
 
 
@@ -35,6 +37,9 @@ class Request:
     where: str | None = None
     exclude_within: float | None = None
     class_first: bool = False
+    explain: bool = False
+    like: Sequence[Query] = ()
+    unlike: Sequence[Query] = ()
 
     def __post_init__(self) -> None:
         checked_k(self.voters)
@@ -46,6 +51,11 @@ class Request:
     @property
     def voters(self) -> int:
         return DEFAULT_K if self.k is None else self.k
+
+    @property
+    def listed(self) -> int | None:
+        """How many neighbours to list; None for all within `max_distance`."""
+        return self.voters if self.max_distance is None else self.k
 
 
 def allowed_rows(snapshot: Snapshot, where: str | None = None) -> np.ndarray | None:
@@ -62,10 +72,16 @@ def allowed_rows(snapshot: Snapshot, where: str | None = None) -> np.ndarray | N
     return snapshot.cached(("where", where), compute)
 
 
+def passing_rows(snapshot: Snapshot, where: str | None) -> np.ndarray:
+    """The row numbers of the galaxies that pass the filter."""
+    allowed = allowed_rows(snapshot, where)
+    return np.arange(snapshot.manifest.rows) if allowed is None else np.flatnonzero(allowed)
+
+
 def check_comparable(snapshot: Snapshot, query: Query) -> None:
-    if query.kind and not query.indexed and is_galaxy_index(snapshot.manifest):  # noqa: SIM102
-        if refusal := fitted(snapshot).refusal(query.kind):
-            raise BadImageError(query.name, refusal)
+    is_new_image = query.kind and not query.indexed and is_galaxy_index(snapshot.manifest)
+    if is_new_image and (refusal := fitted(snapshot).refusal(query.kind)):
+        raise BadImageError(query.name, refusal)
 
 
 class Inquiry:
@@ -94,30 +110,27 @@ class Inquiry:
         unusual, withheld = False, None
         if is_galaxy_index(snapshot.manifest) and len(closest.rows):
             unusual = model.geometry.is_remote(closest.distances[0], snapshot.manifest.count)
-            is_indexed_copy = closest.distances[0] == 0 and len(voters.rows) and self._is_labelled(closest)
-            if winner and query.kind and "," not in query.kind and model.uses_colour:
-                withheld = "it has one band, and the index's types rest on colour"
-            elif winner and not is_indexed_copy:  # noqa: SIM102
-                if model.geometry.is_remote(voters.distances[0], snapshot.manifest.labelled):
-                    withheld = "no labelled galaxy in the index is like it"
+            withheld = self._doubt(closest, voters) if winner else None
         winner = None if withheld else winner
         confidence = votes.get(winner, 0) / len(labels) if winner else None
         return Classification(query.name, winner, confidence, votes, unusual, withheld, query.quality)
 
     def result(self) -> SearchResult:
-        verdict, request = self.classification(), self._request
-        allowed = allowed_rows(self._snapshot, request.where)
+        verdict, request, snapshot = self.classification(), self._request, self._snapshot
+        allowed = allowed_rows(snapshot, request.where)
         groups = [allowed]
         if request.class_first and verdict.type:
-            same = self._snapshot.column("label") == verdict.type.encode()
-            groups = [
-                (self._snapshot.present() if allowed is None else allowed) & part for part in (same, ~same)
-            ]
-        found = [pair for group in groups for pair in zip(*self._listed(group), strict=True)]
+            same = snapshot.column("label") == verdict.type.encode()
+            groups = [(snapshot.present() if allowed is None else allowed) & part for part in (same, ~same)]
+        found = [hit for group in groups for hit in self._listed(group)][: request.listed]
         neighbours = [
-            Neighbour(**vars(galaxy_at(self._snapshot, row)), distance=float(distance))
-            for row, distance in found[: request.k if request.max_distance is not None else request.voters]
+            Neighbour(**vars(galaxy_at(snapshot, row)), distance=distance, score=score)
+            for row, distance, score in found
         ]
+        if request.explain:
+            for rank, (row, _, _) in enumerate(found):
+                alike, unlike = explanation(snapshot, self._query.features, row)
+                neighbours[rank] = replace(neighbours[rank], alike=alike, unlike=unlike)
         return SearchResult(**vars(verdict), neighbours=neighbours, preview=self._query.preview)
 
     def voters(self) -> tuple[Ranking, list[str]]:
@@ -136,15 +149,32 @@ class Inquiry:
                 return ranking.take(other).take(slice(k)), labels[:k]
             copies = 2 * copies + 1
 
-    def _is_labelled(self, ranking: Ranking) -> bool:
-        return self._snapshot.record(ranking.rows[0]).label is not None
+    def _doubt(self, closest: Ranking, voters: Ranking) -> str | None:
+        """Why the vote says nothing about this query, if it does not."""
+        snapshot, kind, model = self._snapshot, self._query.kind, fitted(self._snapshot)
+        if kind and "," not in kind and model.uses_colour:
+            return "it has one band, and the index's types rest on colour"
+        is_labelled_itself = closest.distances[0] == 0 and snapshot.record(closest.rows[0]).label is not None
+        if not is_labelled_itself and model.geometry.is_remote(
+            voters.distances[0], snapshot.manifest.labelled
+        ):
+            return "no labelled galaxy in the index is like it"
+        return None
 
-    def _listed(self, allowed: np.ndarray | None) -> Ranking:
-        limit = self._request.max_distance
-        if limit is not None and self._request.k is None:
-            return self._without_left_out(self._probe.within(limit, allowed))
-        ranking = self._nearest(self._request.voters, allowed)
-        return ranking if limit is None else ranking.take(ranking.distances <= limit)
+    def _listed(self, allowed: np.ndarray | None) -> list[tuple[int, float, float | None]]:
+        """The row, distance and feedback score of each galaxy to list."""
+        request = self._request
+        limit = math.inf if request.max_distance is None else request.max_distance
+        if request.like or request.unlike:
+            allowed = (self._snapshot.present() if allowed is None else allowed).copy()
+            allowed[self._left_out] = False
+            feedback = Feedback(self._snapshot, [self._query, *request.like], request.unlike)
+            return [*feedback.best(request.listed, allowed, limit)]
+        if request.listed is None:
+            ranking = self._without_left_out(self._probe.within(limit, allowed))
+        else:
+            ranking = self._nearest(request.listed, allowed)
+        return [(row, float(far), None) for row, far in zip(*ranking, strict=True) if far <= limit]
 
     def _nearest(self, k: int, allowed: np.ndarray | None) -> Ranking:
         ranking = self._without_left_out(self._overall)
@@ -173,6 +203,9 @@ def inquiries(snapshot: Snapshot, queries: Sequence[Query], request: Request) ->
     """Prepare comparable queries; many share one matrix product."""
     if not queries:
         return
+    width = len(snapshot.manifest.features)
+    if any(len(query.features) != width for query in (*queries, *request.like, *request.unlike)):
+        raise GalindexError(f"{snapshot.folder} was rebuilt with another recipe meanwhile; try again")
     vectors = fitted(snapshot).model.transform(np.array([query.features for query in queries]))
     found = None
     if len(queries) >= BATCH_QUERIES:

@@ -10,6 +10,8 @@ MATCH_ARCSEC = 10.0
 
 def separations(snapshot: Snapshot, ra: float, dec: float, arcsec: float) -> tuple[np.ndarray, np.ndarray]:
     """The rows within `arcsec` of a position in degrees, and how far each is, in arcseconds."""
+    if "ra" not in snapshot.manifest.columns:
+        raise GalindexError("the index has no positions; `ingest --labels` a table with ra and dec columns")
     declinations = snapshot.column("dec")
     rows = np.flatnonzero((declinations >= dec - arcsec / 3600) & (declinations <= dec + arcsec / 3600))
     ra_gap, near_dec = np.radians(snapshot.column("ra")[rows] - ra), np.radians(declinations[rows])
@@ -23,8 +25,8 @@ def row_at(snapshot: Snapshot, ra: float | str | None, dec: float | str | None, 
     """The galaxy nearest to a position given in degrees or as sexagesimal text."""
     if ra is None or dec is None:
         raise GalindexError("a position needs both ra and dec")
-    if "ra" not in snapshot.manifest.columns:
-        raise GalindexError("the index has no positions; `ingest --labels` a table with ra and dec columns")
+    if not arcsec >= 0:
+        raise GalindexError(f"radius is {arcsec}; it must be 0 or more arcseconds")
     from galindex.tables.coordinates import parse_position
 
     position = parse_position(str(ra), str(dec))
@@ -32,9 +34,8 @@ def row_at(snapshot: Snapshot, ra: float | str | None, dec: float | str | None, 
     if len(rows):
         return int(rows[angles.argmin()])
     rows, angles = separations(snapshot, *position, 3600)
-    nearest = ""
+    nearest = ", nor within a degree; check the position"
     if len(rows):
-        nearest = (
-            f"; the nearest is {snapshot.record(rows[angles.argmin()]).id}, {angles.min():.0f} arcsec away"
-        )
+        name = snapshot.record(rows[angles.argmin()]).id
+        nearest = f"; the nearest is {name}, {angles.min():.0f} arcsec away: use its id or a larger --radius"
     raise GalindexError(f"no indexed galaxy is within {arcsec:g} arcsec of {ra}, {dec}{nearest}")

@@ -1,0 +1,59 @@
+"""The commands that look over the whole collection."""
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Option
+
+import galindex
+from galindex.cli import options
+from galindex.cli.options import DEFAULT_INDEX
+from galindex.cli.printing import print_table, report
+
+if TYPE_CHECKING:
+    from galindex.results import Outliers
+
+HEADERS = {
+    "odd": ("mean distance", "nearest"),
+    "duplicate": ("distance", "twin"),
+    "mislabelled": ("margin", "such as"),
+}
+
+
+def outliers(
+    index: options.IndexFolder = DEFAULT_INDEX,
+    kind: Annotated[
+        Literal["odd", "duplicate", "mislabelled"] | None, Option(help="Look for one kind. [default: all]")
+    ] = None,
+    count: Annotated[int, Option(help="The most to list of each kind.")] = 20,
+    k: Annotated[int, Option("--k", help="How many neighbours vote on a label.")] = 20,
+    latest: Annotated[bool, Option("--latest", help="Judge only the galaxies of the last ingest.")] = False,
+    where: Annotated[str | None, Option(metavar="FILTER", help="Judge only galaxies that pass.")] = None,
+    format: options.Format = "table",
+    output: options.SheetOutput = None,
+) -> None:
+    """List the oddest galaxies, near-duplicates and doubtful labels.
+
+    \b
+    Example:
+      galindex outliers --latest --output tonight.png
+    """
+    options.check_output(output)
+    with galindex.open(index) as opened:
+        found = opened.outliers(kind=kind, count=count, k=k, latest=latest, where=where)
+        if output:
+            opened.save(found, output)
+    report(format, found.to_dict, found.to_rows, lambda: _show(found, [kind] if kind else [*HEADERS]))
+
+
+def _show(found: "Outliers", kinds: list[str]) -> None:
+    for number, kind in enumerate(kinds):
+        listed, (score, other) = getattr(found, kind), HEADERS[kind]
+        print("\n" * bool(number) + found.TITLES[kind] + ("" if listed else ": none"))
+        if listed:
+            print_table(
+                ("id", "label", "voted type", score, other, "flags"),
+                (
+                    (o.id, o.label, o.suggested, o.score, o.other.id, ",".join(o.quality.flags))
+                    for o in listed
+                ),
+            )

@@ -1,0 +1,42 @@
+"""Writing results to a file, as a table or a contact sheet."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from galindex.errors import GalindexError
+from galindex.results import Pictured, Tabular
+from galindex.tables.atomic import replacing
+from galindex.tables.output import check_suffix, write_table
+
+SHEET_SUFFIXES = (".png", ".html")
+
+
+def check_output(output: Path, *, pictured: bool = True) -> None:
+    """Refuse a name that cannot be written; call it before the work whose results it would hold."""
+    if output.suffix.lower() not in SHEET_SUFFIXES:
+        try:
+            check_suffix(output)
+        except GalindexError as error:
+            sheets = f", or for a contact sheet {' '.join(SHEET_SUFFIXES)}" if pictured else ""
+            raise GalindexError(f"{error}{sheets}") from None
+    elif not pictured:
+        raise GalindexError(
+            f"Cannot write {output}: these results have no pictures. Name a table, such as .csv"
+        )
+    if not os.path.isdir(output.parent):
+        raise GalindexError(f"Cannot write {output}: there is no folder {output.parent}. Create it first")
+
+
+def save(results: Sequence[Tabular], output: Path, provenance: Mapping[str, str]) -> None:
+    pictured = [result for result in results if isinstance(result, Pictured)]
+    check_output(output, pictured=len(pictured) == len(results))
+    suffix = output.suffix.lower()
+    if suffix not in SHEET_SUFFIXES:
+        write_table([row for result in results for row in result.to_rows()], output, provenance=provenance)
+        return
+    from galindex.presenting.sheets import as_page, as_png, sections
+
+    sheet = sections(pictured)
+    with replacing(output) as draft:
+        draft.write_bytes(as_png(sheet) if suffix == ".png" else as_page(sheet, provenance))

@@ -1,0 +1,161 @@
+"""The oddest galaxies, near-duplicates, and labels that their neighbours contradict.
+
+In a large collection each galaxy is first judged by its own cell. The most suspect are then judged against
+the whole index, so a listed score is always exact.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from galindex.errors import GalindexError
+from galindex.progress import progress
+from galindex.results import Outlier, Outliers
+from galindex.searching.cells import cells, neighbours_in, without_self
+from galindex.searching.copies import near_copies
+from galindex.searching.exact import Ranking, Space, nearest
+from galindex.searching.queries import galaxy_at
+from galindex.searching.search import checked_k, passing_rows
+from galindex.searching.vote import winners
+from galindex.storage.reader import Reader, Snapshot
+
+ODD_NEIGHBOURS = 10  # more than one, so that a few strange pictures cannot vouch for each other
+SUSPECTS = 2000
+
+
+class _Finding(NamedTuple):
+    row: int
+    score: float
+    other: int
+    suggested: str | None = None
+
+
+@dataclass(frozen=True)
+class _Collection:
+    """What the work needs from a snapshot; all of it stays valid after the snapshot ends."""
+
+    vectors: np.ndarray
+    ids: np.ndarray
+    labels: np.ndarray
+    present: np.ndarray
+    judged: np.ndarray
+
+
+def find_outliers(
+    reader: Reader, kind: str | None, count: int, k: int, latest: bool, where: str | None
+) -> Outliers:
+    count, k = checked_k(count, "count"), checked_k(k)
+    finders: dict[str, Callable[[_Collection], list[_Finding]]] = {
+        "odd": lambda collection: _odd(collection, count),
+        "duplicate": lambda collection: _duplicates(collection, count),
+        "mislabelled": lambda collection: _mislabelled(collection, count, k),
+    }
+    if kind is not None and kind not in finders:
+        raise GalindexError(f"kind is {kind!r}; choose one of {', '.join(finders)}")
+    with reader.snapshot() as snapshot:
+        collection = _collection(snapshot, latest, where)
+    found = {name: finder(collection) for name, finder in finders.items() if kind in (None, name)}
+    with reader.snapshot() as snapshot:
+        return Outliers(**{name: _outliers(snapshot, collection.ids, name, found[name]) for name in found})
+
+
+def _collection(snapshot: Snapshot, latest: bool, where: str | None) -> _Collection:
+    present, judged = snapshot.present(), np.zeros(snapshot.manifest.rows, dtype=bool)
+    judged[passing_rows(snapshot, where)] = True
+    if latest:
+        runs = snapshot.column("ingest_run")
+        judged &= runs == runs[present].max(initial=0)
+    labels = snapshot.column("label") if snapshot.manifest.classes else np.zeros(len(present), "S1")
+    return _Collection(snapshot.vectors, snapshot.column("id"), labels, present, judged)
+
+
+def _outliers(snapshot: Snapshot, ids: np.ndarray, kind: str, findings: list[_Finding]) -> list[Outlier]:
+    """Look the galaxies up by id, because the index may have changed during the work."""
+    outliers = []
+    for finding in findings:
+        row, other = (snapshot.find_id(ids[old].decode()) for old in (finding.row, finding.other))
+        if row is not None and other is not None:
+            outliers.append(
+                Outlier(
+                    **vars(galaxy_at(snapshot, row)),
+                    kind=kind,
+                    score=float(finding.score),
+                    other=galaxy_at(snapshot, other),
+                    suggested=finding.suggested,
+                )
+            )
+    return outliers
+
+
+def _odd(collection: _Collection, count: int) -> list[_Finding]:
+    def oddness(rows: np.ndarray, found: Ranking) -> np.ndarray:
+        return found.distances.mean(axis=1)
+
+    if collection.present.sum() < 2 or not collection.judged.any():
+        return []
+    rows, found = _suspects(
+        collection.vectors, collection.judged, collection.present, ODD_NEIGHBOURS, count, oddness
+    )
+    scores = oddness(rows, found)
+    best = np.argsort(-scores, kind="stable")[:count]
+    return [_Finding(rows[line], scores[line], found.rows[line, 0]) for line in best]
+
+
+def _duplicates(collection: _Collection, count: int) -> list[_Finding]:
+    rows = np.flatnonzero(collection.present)
+    if len(rows) < 2 or not collection.judged.any():
+        return []
+    first, second, distances = near_copies(collection.vectors[rows])
+    earlier, later = rows[first], rows[second]
+    pairs = np.flatnonzero(collection.judged[earlier] | collection.judged[later])
+    pairs = pairs[np.argsort(distances[pairs], kind="stable")[:count]]
+    ends = np.where(collection.judged[later], [later, earlier], [earlier, later])
+    return [_Finding(ends[0, pair], distances[pair], ends[1, pair]) for pair in pairs]
+
+
+def _mislabelled(collection: _Collection, count: int, k: int) -> list[_Finding]:
+    names, classes, sizes = np.unique(collection.labels, return_inverse=True, return_counts=True)
+    labelled = collection.present & (collection.labels != b"")
+    # A class too small to win a vote would be contradicted in every member.
+    judged = collection.judged & labelled & (sizes[classes] > k // 2)
+
+    def margin(rows: np.ndarray, found: Ranking) -> np.ndarray:
+        votes = classes[found.rows]
+        return (
+            np.sum(votes == winners(votes)[:, None], 1) - np.sum(votes == classes[rows, None], 1)
+        ) / votes.shape[1]
+
+    if labelled.sum() < 2 or not judged.any():
+        return []
+    rows, found = _suspects(collection.vectors, judged, labelled, k, count, margin)
+    scores, findings = margin(rows, found), []
+    for line in np.lexsort((found.distances.mean(axis=1), -scores))[: min(count, np.count_nonzero(scores))]:
+        votes = classes[found.rows[line]]
+        [winner] = winners(votes[None])
+        other = found.rows[line, np.argmax(votes == winner)]
+        findings.append(_Finding(rows[line], scores[line], other, names[winner].decode()))
+    return findings
+
+
+def _suspects(
+    vectors: np.ndarray,
+    judged: np.ndarray,
+    among: np.ndarray,
+    k: int,
+    count: int,
+    suspicion: Callable[[np.ndarray, Ranking], np.ndarray],
+) -> tuple[np.ndarray, Ranking]:
+    """The judged rows that may rank among the first `count`, and their exact k nearest others."""
+    rows, size = np.flatnonzero(judged), SUSPECTS + 2 * count
+    if len(rows) > size:
+        rough = np.zeros(len(vectors))
+        with progress("Comparing", len(rows)) as advance:
+            for cell in cells(vectors, np.flatnonzero(among), np.random.default_rng(0)):
+                if len(asking := cell[judged[cell]]):
+                    rough[asking] = suspicion(asking, neighbours_in(vectors, cell, asking, k))
+                    advance(len(asking))
+        rows = np.sort(rows[np.argpartition(-rough[rows], size)[:size]])
+    found = nearest(Space(vectors), vectors[rows], k + 1, None if among.all() else among)
+    return rows, without_self(found, rows)
