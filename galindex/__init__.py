@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         Outliers,
         SearchResult,
     )
+    from galindex.web.server import serve
 
 __version__ = "0.1.0"
 __all__ = [
@@ -40,6 +41,7 @@ __all__ = [
     "build",
     "demo",
     "open",
+    "serve",
 ]
 
 _HOMES = {
@@ -48,6 +50,7 @@ _HOMES = {
     **dict.fromkeys(("GalaxyMap", "Gallery", "Outlier", "Outliers"), "results"),
     "Evaluation": "evaluating.scores",
     "demo": "demonstration",
+    "serve": "web.server",
 }
 
 

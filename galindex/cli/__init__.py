@@ -26,6 +26,7 @@ for command in (
     exploring.outliers,
     inspecting.info,
     inspecting.export,
+    exploring.serve,
 ):
     app.command()(command)
 

@@ -57,3 +57,19 @@ def _show(found: "Outliers", kinds: list[str]) -> None:
                     for o in listed
                 ),
             )
+
+
+def serve(
+    index: options.IndexFolder = DEFAULT_INDEX,
+    port: Annotated[int, Option(help="0 takes any free port.")] = 8000,
+    host: Annotated[
+        str, Option(help="The address to listen on; by default only this computer.")
+    ] = "127.0.0.1",
+) -> None:
+    """Search, refine and browse in a web page.
+
+    \b
+    Example:
+      galindex serve --port 8000
+    """
+    galindex.serve(index, port=port, host=host)

@@ -1,0 +1,52 @@
+"""Running the web page."""
+
+import errno
+import os
+import socket
+from contextlib import suppress
+
+from galindex.errors import GalindexError
+from galindex.index import DEFAULT_INDEX, Index
+from galindex.indexing.inputs import PathLike
+from galindex.progress import log
+
+
+def serve(index: PathLike = DEFAULT_INDEX, *, port: int = 8000, host: str = "127.0.0.1") -> None:
+    """Serve the web page until interrupted. Port 0 takes any free one."""
+    try:
+        import uvicorn
+
+        from galindex.web.api import create_app
+        from galindex.web.guard import is_loopback
+    except ModuleNotFoundError as error:
+        raise GalindexError(
+            f"the web page needs {error.name}, from the extra `web`; run: pip install 'galindex[web]'"
+        ) from error
+    with Index(index) as opened, _listening(host, port) as listener:
+        server = uvicorn.Server(uvicorn.Config(create_app(opened, host=host), log_level="warning"))
+        if not is_loopback(host):
+            log.warning("There is no password: anyone who can reach this address can see the index.")
+        address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
+        log.info(f"Serving {len(opened):,} galaxies at {address} (Ctrl+C stops)")
+        with suppress(KeyboardInterrupt):
+            server.run([listener])
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    if not 0 <= port <= 65535:
+        raise GalindexError(f"port is {port}; it must be from 0 to 65535")
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise GalindexError(
+                f"port {port} is in use; stop what is using it, or choose another --port"
+            ) from None
+        cause = os.strerror(error.errno) if error.errno in errno.errorcode else "the name is unknown"
+        raise GalindexError(
+            f"cannot listen on {host} port {port}: {cause}; check --host and --port"
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or small replies wait 40 ms
+    return listener
