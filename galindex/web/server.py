@@ -1,7 +1,6 @@
 """Running the web page."""
 
 import errno
-import os
 import socket
 from contextlib import suppress
 
@@ -44,9 +43,6 @@ def _listening(host: str, port: int) -> socket.socket:
             raise GalindexError(
                 f"port {port} is in use; stop what is using it, or choose another --port"
             ) from None
-        cause = os.strerror(error.errno) if error.errno in errno.errorcode else "the name is unknown"
-        raise GalindexError(
-            f"cannot listen on {host} port {port}: {cause}; check --host and --port"
-        ) from None
+        raise GalindexError(f"cannot listen on {host}: {error.strerror}; check --host and --port") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or small replies wait 40 ms
     return listener

@@ -17,8 +17,8 @@ export function card(galaxy, { figure, remark, actions } = {}) {
     el(
       "a",
       { href: searchFor({ id: galaxy.id }), title: `Find galaxies like ${galaxy.id}` },
-      picture(galaxy.preview),
-      el("span.line", {}, el("b", {}, galaxy.id), figure && el("span.figure", {}, figure)),
+      el("span.frame", {}, picture(galaxy.preview), figure && el("span.figure", {}, figure)),
+      el("span.line", {}, el("b", {}, galaxy.id)),
       el("span.line", {}, labelled(galaxy.label)),
       remark && el("span.line", {}, el("span", {}, remark)),
     ),
@@ -27,11 +27,6 @@ export function card(galaxy, { figure, remark, actions } = {}) {
 }
 
 export const grid = (cards) => el("ul.grid", { onkeydown: moveFocus }, cards);
-
-export function firstColumn(galaxy) {
-  const [first] = Object.entries(galaxy.columns);
-  return first && `${first[0]} ${value(first[1])}`;
-}
 
 export function facts({ ra, dec, quality, columns }) {
   const rows = [
@@ -50,7 +45,7 @@ export function showComparison(result, neighbour) {
   const signed = (number) => `${number < 0 ? "−" : "+"}${Math.abs(number).toFixed(1)}`;
   const quantities = (title, listed) =>
     listed.length > 0 && [
-      el("tr", {}, el("th", {}, title), el("th", {}, "query"), el("th", {}, "this one")),
+      el("tr", {}, el("th", {}, title), el("th", {}, "query"), el("th", {}, "this")),
       listed.map((one) =>
         el("tr", {}, el("td", {}, one.name), el("td", {}, signed(one.query)), el("td", {}, signed(one.neighbour))),
       ),

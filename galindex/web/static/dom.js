@@ -36,6 +36,6 @@ export const notice = (title, text, ...actions) =>
 export const select = (label, choices, chosen, onchange) =>
   el(
     "select",
-    { "aria-label": label, onchange: (event) => onchange(event.target.value, event.target) },
+    { "aria-label": label, onchange: (event) => onchange(event.target.value) },
     choices.map(([key, text]) => el("option", { value: key, selected: key === chosen ? "" : null }, text)),
   );

@@ -1,5 +1,5 @@
-import { card, facts, firstColumn, grid, labelled, picture, showComparison } from "./cards.js";
-import { button, el, heading, notice, select } from "./dom.js";
+import { card, facts, grid, labelled, picture, showComparison } from "./cards.js";
+import { button, el, heading, notice, select, value } from "./dom.js";
 import { nothingPasses } from "./gallery.js";
 import { address, api, colourOf, go, only } from "./state.js";
 
@@ -15,10 +15,11 @@ export async function results(parameters, signal) {
   const k = parameters.get("k") ?? "20";
   const refined = result.like.length + result.unlike.length > 0;
   const marking = newMarking(parameters);
+  const column = captionColumn(result.neighbours, parameters.get("where") ?? "");
   const cards = result.neighbours.map((neighbour) =>
     card(neighbour, {
       figure: neighbour.distance.toFixed(2),
-      remark: firstColumn(neighbour),
+      remark: column && `${column} ${value(neighbour.columns[column])}`,
       actions: [
         marking.buttons(neighbour.id),
         button("i", () => showComparison(result, neighbour), described(`Details of ${neighbour.id}`, "i")),
@@ -54,6 +55,13 @@ export async function results(parameters, signal) {
   );
 }
 
+// The catalogue value to show under each picture: one that the filter names, or else the first number.
+function captionColumn(neighbours, where) {
+  const cells = neighbours.flatMap((neighbour) => Object.entries(neighbour.columns));
+  const words = where.split(/[^\w.]+/);
+  return (cells.find(([name]) => words.includes(name)) ?? cells.find(([, cell]) => typeof cell === "number"))?.[0];
+}
+
 function queryPanel(result) {
   const total = Object.values(result.votes).reduce((sum, votes) => sum + votes, 0);
   const verdict = result.type
@@ -78,7 +86,7 @@ function queryPanel(result) {
       el("ul.votes", {}, bars),
     ),
     Object.keys(MARKS).map((mark) => result[mark].length > 0 && markList(mark, result[mark])),
-    facts(result.galaxy ?? result),
+    el("details", { open: matchMedia("(min-width: 821px)").matches ? "" : null }, el("summary", {}, "Values"), facts(result.galaxy ?? result)),
   );
 }
 

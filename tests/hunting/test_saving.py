@@ -1,0 +1,66 @@
+import io
+
+import numpy as np
+import pytest
+from astropy.table import Table
+from PIL import Image
+
+from galindex import GalindexError
+from galindex.presenting import sheets
+from tests.hunting.samples import ids_of, vector_index
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".ecsv", ".fits", ".vot"])
+def test_tables_hold_the_neighbours_and_their_catalogue_values(survey, tmp_path, suffix):
+    result = survey.search(id="sim0000", k=5, explain=True)
+    survey.save(result, tmp_path / f"out{suffix}")
+    for table in (Table.read(tmp_path / f"out{suffix}"), result.to_table()):
+        assert list(table["id"]) == ids_of(result.neighbours)
+        assert list(table["distance"]) == pytest.approx([one.distance for one in result.neighbours])
+        assert list(table["redshift"]) == [one.columns["redshift"] for one in result.neighbours]
+
+
+def test_a_png_sheet_shows_the_query_and_then_each_neighbour(survey, tmp_path):
+    result = survey.search(id="sim0000", k=4)
+    survey.save(result, tmp_path / "sheet.png")
+    sheet = Image.open(tmp_path / "sheet.png")
+    previews = [one.preview for one in (result, *result.neighbours)]
+    expected = np.array([Image.open(io.BytesIO(one)).resize((sheets.SIDE,) * 2) for one in previews], float)
+    for column in range(5):
+        left, top = sheets.GAP + column * (sheets.SIDE + sheets.GAP), sheets.GAP + sheets.HEADING
+        tile = np.array(sheet.crop((left, top, left + sheets.SIDE, top + sheets.SIDE)))
+        assert np.abs(expected - tile).mean(axis=(1, 2, 3)).argmin() == column
+
+
+def test_html_sheets_and_notebooks_embed_the_pictures(survey, tmp_path):
+    results = survey.search_many(ids=["sim0000", "sim0001"], k=3)
+    survey.save(results, tmp_path / "sheet.html")
+    assert (tmp_path / "sheet.html").read_text().count("data:image/jpeg") == 8
+    assert sheets.data_uri(results[0].neighbours[2].preview) in results[0]._repr_html_()
+    assert survey.outliers(kind="odd", count=3)._repr_html_().count("<img") == 3
+    assert survey.browse(count=2)._repr_html_().count("<img") == 2
+
+
+def test_text_stays_text_in_sheets_with_no_previews(tmp_path):
+    index = vector_index(tmp_path, [0, 1], ids=["<b>x</b>", "é" * 300], label=["<i>", '"&'])
+    result = index.search(id="<b>x</b>")
+    index.save(result, tmp_path / "sheet.html")
+    index.save(result, tmp_path / "sheet.png")
+    page = (tmp_path / "sheet.html").read_text(encoding="utf-8")
+    assert "&lt;b&gt;x&lt;/b&gt;" in page
+    assert not any(markup in page for markup in ("<b>", "<i>", "<img"))
+    assert Image.open(tmp_path / "sheet.png").format == "PNG"
+
+
+def test_a_long_png_is_cut_short_with_a_note(survey, tmp_path, monkeypatch):
+    notes = []
+    monkeypatch.setattr(sheets, "MAX_PNG_HEIGHT", 500)
+    monkeypatch.setattr(sheets.log, "warning", notes.append)
+    survey.save(survey.search(id="sim0000", k=50), tmp_path / "sheet.png")
+    assert Image.open(tmp_path / "sheet.png").height <= 500
+    assert "first 14 pictures" in notes[0]
+
+
+def test_types_have_no_contact_sheet(survey, tmp_path):
+    with pytest.raises(GalindexError, match="no pictures"):
+        survey.save(survey.classify(ids=["sim0000"]), tmp_path / "types.png")

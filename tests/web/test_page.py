@@ -1,0 +1,167 @@
+"""The page in headless Chromium, served by the real command."""
+
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+from astropy.table import Table
+
+from tests.hunting.samples import ids_of, vector_index
+
+playwright = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
+expect = playwright.expect
+expect.set_options(timeout=30_000)
+
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+@contextmanager
+def serving(index):
+    command = [sys.executable, "-m", "galindex", "serve", "--port", "0", "--index", str(index.folder)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            yield re.search(r"http://127\.0\.0\.1:\d+/", server.stderr.readline())[0]
+        finally:
+            server.terminate()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if program is None:
+        pytest.skip("no Chromium is on PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program, args=QUIET)
+
+
+@pytest.fixture(scope="module")
+def url(browser, survey):
+    with serving(survey) as address:
+        yield address
+
+
+@pytest.fixture
+def page(browser):
+    page, faults = browser.new_page(), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request.url))
+    yield page
+    page.close()
+    assert not faults
+
+
+def expect_cards(page, galaxies):
+    expect(page.locator(".card b")).to_have_text(ids_of(galaxies))
+
+
+def test_click_refine_download_and_go_back(page, url, survey, tmp_path):
+    page.goto(url)
+    expect_cards(page, survey.browse().galaxies)
+    page.get_by_role("button", name="Show more").click()
+    page.locator("[data-id=sim0001] a").click()
+    first = survey.search(id="sim0001")
+    expect_cards(page, first.neighbours)
+    expect(page.locator(".verdict")).to_contain_text(first.type)
+    page.wait_for_function("() => document.querySelector('.card img').naturalWidth > 0")
+    good, bad = ids_of(first.neighbours[:2])
+    page.get_by_label(f"More like {good}").click()
+    page.get_by_label(f"Less like {bad}").click()
+    page.get_by_role("button", name="Refine").click()
+    refined = survey.search(id="sim0001", like=good, unlike=bad)
+    expect_cards(page, refined.neighbours)
+    page.reload()
+    page.get_by_text("Download").click()
+    with page.expect_download() as download:
+        page.get_by_text("CSV", exact=True).click()
+    download.value.save_as(tmp_path / "found.csv")
+    assert list(Table.read(tmp_path / "found.csv")["id"]) == ids_of(refined.neighbours)
+    page.go_back()
+    expect_cards(page, first.neighbours)
+
+
+def test_the_keyboard_searches_marks_and_filters(page, url, survey):
+    page.goto(url)
+    galaxy = survey.galaxy("sim0002")
+    page.keyboard.press("/")
+    page.keyboard.type(f"{galaxy.ra} {galaxy.dec}\n")
+    neighbours = survey.search(id="sim0002").neighbours
+    expect_cards(page, neighbours)
+    page.locator(".card a").first.focus()
+    for key in ("ArrowRight", "i"):
+        page.keyboard.press(key)
+    expect(page.locator("dialog h2")).to_have_text(neighbours[1].id)
+    for key in ("Escape", "+", "r"):
+        page.keyboard.press(key)
+    expect(page.locator("h1")).to_have_text("Refined by your marks")
+    page.fill("#where", "redshift < 0.03")
+    page.keyboard.press("Enter")
+    expect_cards(page, survey.search(id="sim0002", like=neighbours[1], where="redshift < 0.03").neighbours)
+
+
+def test_chosen_and_dropped_files(page, url, survey, images):
+    page.goto(url)
+    page.set_input_files("#file", images / "sim0003.jpg")
+    expect_cards(page, survey.search(images / "sim0003.jpg").neighbours)
+    page.evaluate("""() => {
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File(["not a picture"], "notes.jpg"));
+        dispatchEvent(new DragEvent("drop", { dataTransfer }));
+    }""")
+    expect(page.get_by_role("alert")).to_contain_text("notes.jpg")
+
+
+def test_empty_loading_and_error_states(page, url):
+    page.goto(f"{url}?where=redshift>5")
+    expect(page.locator("main")).to_contain_text("No galaxy passes")
+    page.goto(f"{url}?id=nowhere")
+    expect(page.get_by_role("alert")).to_contain_text("'nowhere'")
+    held = []
+    page.route("**/api/map*", lambda route: held.append(route))
+    page.get_by_role("link", name="Map").click()
+    expect(page.locator(".loading")).to_contain_text("Laying out the map")
+    while not held:
+        page.wait_for_timeout(20)
+    held[0].abort()
+    expect(page.get_by_role("alert")).to_contain_text("does not answer")
+
+
+def test_the_map_leads_to_a_search(page, url):
+    page.goto(f"{url}?view=map")
+    page.locator("canvas").focus()
+    for key in "+++":
+        page.keyboard.press(key)
+    central = page.locator(".tip b").inner_text()
+    page.keyboard.press("Enter")
+    expect(page.locator("aside h2")).to_have_text(central)
+    page.goto(f"{url}?view=map&where=id=='sim0005'")
+    page.locator("canvas").click()
+    expect(page.locator("aside h2")).to_have_text("sim0005")
+
+
+def test_outliers(page, url, survey):
+    page.goto(f"{url}?view=outliers")
+    expect_cards(page, survey.outliers(count=48).odd)
+
+
+def test_every_view_fits_a_narrow_screen(page, url):
+    page.set_viewport_size({"width": 360, "height": 700})
+    for view in ("", "?id=sim0000", "?view=map", "?view=outliers"):
+        page.goto(url + view)
+        page.wait_for_selector("h1")
+        assert page.evaluate("() => document.documentElement.scrollWidth") == 360
+
+
+def test_ids_and_labels_stay_text_in_an_index_with_no_pictures(page, tmp_path):
+    ids, label = ["<u>a</u>", "b&k=1#/ ?", "c"], '<u>"x"</u>'
+    with serving(vector_index(tmp_path, [0, 1, 3], ids=ids, label=[label, label, ""])) as url:
+        page.goto(url)
+        page.locator("#classes a", has_text=label).click()
+        expect(page.locator(".card b")).to_have_text([ids[1], ids[0]])
+        page.locator(".card a").first.click()
+        expect(page.locator("aside h2")).to_have_text(ids[1])
+        expect(page.locator(".verdict b")).to_have_text(label)
+        assert page.locator("u").count() == 0
+        expect(page.locator("#choose")).to_be_hidden()
