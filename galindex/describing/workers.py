@@ -3,29 +3,31 @@
 import itertools
 import os
 import signal
+import threading
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import cv2
 
-from galindex import __version__
 from galindex.describing.describe import Description, content_hash, describe
 from galindex.errors import BadImageError, GalindexError
 from galindex.progress import progress
 from galindex.reading import Source, read
 
-CHUNK_SECONDS = 0.1
-CHUNKS_PER_WORKER = 4
+CHUNK_SECONDS = 0.2
+CHUNK_FILES = 256
+CHUNKS_PER_WORKER = 3
 # Starting workers takes about a second, so shorter jobs stay in this process.
 POOL_SECONDS = 2.5
 POOL_FILES = 2500
-TRIAL_FILES = 4
+FEW_FILES = 4
 WORKER_THREADS = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
+KILLED_ITS_WORKER = "the worker reading it died twice; it may need too much memory"
 
 
 class Task(NamedTuple):
@@ -38,18 +40,21 @@ class Task(NamedTuple):
 Outcome = Description | BadImageError | None  # None: the content is the known one
 
 
+class Done(NamedTuple):
+    outcomes: list[Outcome]
+    seconds: float
+
+
 @dataclass(frozen=True)
 class Job:
     """How to describe. Calling it has no side effects, so a lost call can be repeated."""
 
     families: Sequence[str]
     galaxy: bool
-    version: str = __version__
 
-    def __call__(self, tasks: Sequence[Task]) -> list[Outcome]:
-        if self.version != __version__:
-            raise GalindexError(f"a worker runs galindex {__version__}, not {self.version}; install the same")
-        return [self._describe(task) for task in tasks]
+    def __call__(self, tasks: Sequence[Task]) -> Done:
+        started = time.perf_counter()
+        return Done([self._describe(task) for task in tasks], time.perf_counter() - started)
 
     def _describe(self, task: Task) -> Outcome:
         try:
@@ -58,14 +63,23 @@ class Job:
                 return None
             return describe(cutout, self.families, galaxy=self.galaxy)
         except BadImageError as error:
-            return BadImageError(str(task.source), error.reason)
+            reason = error.reason
+        except MemoryError:
+            reason = "there is not enough memory to describe it; use fewer workers or a smaller image"
+        except (GalindexError, ImportError, OSError):  # the installation's fault, not the file's
+            raise
+        except Exception as error:  # one odd picture must not stop every night's batch
+            reason = f"describing it failed with {error!r}; please report this, with the file"
+        return BadImageError(str(task.source), reason)
 
 
 class Pool(Protocol):
-    size: int
-    worker_died: tuple[type[BaseException], ...]
+    """Workers somewhere. `submit` returns a ticket for `result`, which gives None if the worker died."""
 
-    def submit(self, job: Job, tasks: Sequence[Task]) -> "Future[list[Outcome]]": ...
+    size: int
+
+    def submit(self, job: Job, tasks: Sequence[Task]) -> Any: ...
+    def result(self, ticket: Any) -> Done | None: ...
     def close(self) -> None: ...
 
 
@@ -73,98 +87,144 @@ class LocalPool:
     """Worker processes. Unlike those of `multiprocessing`, loky's do not re-run the user's script."""
 
     def __init__(self, size: int) -> None:
+        self.size = min(size, 4 * (os.cpu_count() or 1))
+        self._executor: Any = None
+
+    def submit(self, job: Job, tasks: Sequence[Task]) -> Any:
         import loky
 
-        self.size = size
-        self.worker_died: tuple[type[BaseException], ...] = (loky.BrokenProcessPool,)
-        # The timeout also ends workers whose parent was killed.
-        self._start = lambda: loky.ProcessPoolExecutor(
-            size, timeout=10, initializer=_prepare_worker, env=WORKER_THREADS
-        )
-        self._executor = self._start()
-
-    def submit(self, job: Job, tasks: Sequence[Task]) -> "Future[list[Outcome]]":
         try:
-            return self._executor.submit(job, tasks)
-        except self.worker_died:
-            self._executor = self._start()
-            return self._executor.submit(job, tasks)
+            if self._executor:
+                return self._executor.submit(job, tasks)
+        except loky.BrokenProcessPool:
+            self.close()
+        # Ctrl-C cannot interrupt another thread halfway through starting a process.
+        with ThreadPoolExecutor(1) as starter:
+            return starter.submit(self._start, job, tasks).result()
+
+    def result(self, ticket: Any) -> Done | None:
+        import loky
+
+        try:
+            return ticket.result()
+        except loky.BrokenProcessPool:
+            return None
 
     def close(self) -> None:
-        self._executor.shutdown(kill_workers=True)
+        if self._executor:
+            self._executor.shutdown(kill_workers=True)
+
+    def _start(self, job: Job, tasks: Sequence[Task]) -> Any:
+        from multiprocessing import resource_tracker
+
+        import loky
+
+        try:
+            self._executor = loky.ProcessPoolExecutor(
+                self.size, initializer=_prepare_worker, initargs=(os.getpid(),), env=WORKER_THREADS
+            )
+            if os.name != "nt":  # workers inherit the mask, which covers them while they import
+                resource_tracker.ensure_running()  # starting it later would lift the mask
+                signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            return self._executor.submit(job, tasks)
+        except OSError as error:
+            raise GalindexError(f"cannot start worker processes ({error}); try --workers 1") from error
 
 
-def _prepare_worker() -> None:
+def _prepare_worker(parent: int) -> None:
+    def leave_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    threading.Thread(target=leave_with_parent, daemon=True).start()
     cv2.setNumThreads(1)
 
 
 def describe_all(
-    job: Job, tasks: Iterable[Task], total: int, *, workers: int | None = None, scheduler: str | None = None
-) -> Iterator[tuple[Task, Outcome]]:
-    """Yield each task with its outcome, in order, with a bounded number in flight."""
-    if workers is not None and workers < 1:
-        raise GalindexError(f"workers is {workers}; it must be 1 or more")
-    if not total:
-        return
-    remaining = iter(tasks)
-    pool: Pool | None = None
-    with progress("Describing", total) as advance:
-        try:
-            if scheduler:
-                from galindex.describing.cluster import ClusterPool
+    job: Job,
+    tasks: Iterable[Task],
+    total: int,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    isolate: bool = False,
+) -> Generator[tuple[Task, Outcome], None, None]:
+    """Yield each task with its outcome, in order, with a bounded number in flight.
 
-                pool = ClusterPool(scheduler)
-            elif total >= POOL_FILES and (pool := _local_pool(workers)):
-                pool.submit(job, [])  # the workers start up during the trial
-            # A trial here compiles the kernels once for all the workers, and tells what a file costs.
-            seconds = float("inf")
-            for task in itertools.islice(remaining, TRIAL_FILES):
-                started = time.perf_counter()
-                [outcome] = job([task])
-                seconds = min(seconds, time.perf_counter() - started)
-                yield task, outcome
-            if pool is None and seconds * (total - TRIAL_FILES) > POOL_SECONDS:
-                pool = _local_pool(workers)
-            size = max(1, min(64, round(CHUNK_SECONDS / seconds)))
-            chunks = iter(lambda: list(itertools.islice(remaining, size)), [])
-            results = _in_pool(pool, job, chunks) if pool else ((chunk, job(chunk)) for chunk in chunks)
-            with closing(results):
-                for chunk, outcomes in results:
-                    yield from zip(chunk, outcomes, strict=True)
-                    advance(len(chunk))
-        finally:
-            if pool:
-                pool.close()
-
-
-def _local_pool(workers: int | None) -> LocalPool | None:
+    By default short jobs stay in this process. With `isolate` none does, since a file may kill its reader.
+    """
     import loky
 
-    size = workers or loky.cpu_count()
-    return LocalPool(min(size, 4 * (os.cpu_count() or 1))) if size > 1 else None
+    remaining, cores = iter(tasks), workers or loky.cpu_count()
+    is_long = total > (FEW_FILES if workers else POOL_FILES)
+    with progress("Describing", total) as advance:
+        if not (scheduler or isolate or (is_long and cores > 1)):
+            for pair in _here(job, remaining, total, POOL_SECONDS if cores > 1 else float("inf")):
+                yield pair
+                advance(1)
+        if (first := next(remaining, None)) is None:
+            return
+        with closing(_pool(cores, scheduler)) as pool:
+            for chunk, outcomes in _in_pool(pool, job, first, remaining):
+                yield from zip(chunk, outcomes, strict=True)
+                advance(len(chunk))
 
 
-def _in_pool(pool: Pool, job: Job, chunks: Iterator[list[Task]]) -> Any:
-    flying: deque[tuple[list[Task], Future[list[Outcome]]]] = deque()
+def _pool(cores: int, scheduler: str | None) -> Pool:
+    if not scheduler:
+        return LocalPool(cores)
+    from galindex.describing.cluster import ClusterPool
+
+    return ClusterPool(scheduler)
+
+
+def _here(job: Job, tasks: Iterator[Task], total: int, patience: float) -> Iterator[tuple[Task, Outcome]]:
+    """Describe in this process, until it is clear that the rest would take longer than `patience`."""
+    spent = slowest = 0.0
+    for done, task in enumerate(tasks, 1):
+        [outcome], seconds = job([task])
+        yield task, outcome
+        spent, slowest = spent + seconds, max(slowest, seconds)  # the slowest has loaded the kernels
+        if done >= FEW_FILES and (spent - slowest) / (done - 1) * (total - done) > patience:
+            return
+
+
+def _in_pool(
+    pool: Pool, job: Job, first: Task, tasks: Iterator[Task]
+) -> Iterator[tuple[list[Task], list[Outcome]]]:
+    yield [first], [_alone(pool, job, first)]  # which compiles the kernels once for all the workers
+    flying: deque[tuple[list[Task], Any]] = deque()
+    size = 1
     while True:
-        for chunk in itertools.islice(chunks, max(0, pool.size * CHUNKS_PER_WORKER - len(flying))):
+        while len(flying) < pool.size * CHUNKS_PER_WORKER and (chunk := list(itertools.islice(tasks, size))):
             flying.append((chunk, pool.submit(job, chunk)))
         if not flying:
             return
-        chunk, future = flying.popleft()
-        try:
-            yield chunk, future.result()
-        except pool.worker_died:
-            yield chunk, [_alone(pool, job, task) for task in chunk]
-            flying = deque((chunk, pool.submit(job, chunk)) for chunk, _ in flying)
+        chunk, ticket = flying.popleft()
+        if done := pool.result(ticket):
+            fitting = int(CHUNK_SECONDS * len(chunk) / max(done.seconds, 1e-6))
+            size = max(1, min(fitting, 2 * size, CHUNK_FILES))
+            yield chunk, done.outcomes
+            continue
+        # The others end first, so that whatever kills a worker next is the file that it was given.
+        is_lost = [pool.result(ticket) is None for _, ticket in flying]
+        yield chunk, [_alone(pool, job, task) for task in chunk]
+        flying = deque(
+            (chunk, pool.submit(job, chunk) if lost else ticket)
+            for (chunk, ticket), lost in zip(flying, is_lost, strict=True)
+        )
 
 
 def _alone(pool: Pool, job: Job, task: Task) -> Outcome:
     """Describe one file by itself, so that if it kills its worker, no other file is blamed."""
     for _attempt in range(2):
-        try:
-            return pool.submit(job, [task]).result()[0]
-        except pool.worker_died:
-            continue
-    return BadImageError(str(task.source), "the worker reading it died twice; it may need too much memory")
+        if done := pool.result(pool.submit(job, [task])):
+            return done.outcomes[0]
+    if not pool.result(pool.submit(job, [])):
+        raise GalindexError(
+            "the workers die even with no file to read; give them more memory or try --workers 1, "
+            "and run the same command to resume"
+        )
+    return BadImageError(str(task.source), KILLED_ITS_WORKER)

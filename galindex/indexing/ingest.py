@@ -1,20 +1,21 @@
-"""Storing new and changed cutouts, in batches that each commit whole."""
+"""Storing new and changed cutouts by the rules of identity."""
 
+import dataclasses
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import closing
 from functools import partial
-from typing import IO, TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import orjson
 
 from galindex.describing.describe import Description
-from galindex.describing.workers import Job, Outcome, Task, describe_all
+from galindex.describing.workers import KILLED_ITS_WORKER, Job, Outcome, Task, describe_all
 from galindex.errors import BadImageError, GalindexError
+from galindex.indexing.batching import append_vectors, batches
 from galindex.indexing.inputs import Inputs
-from galindex.indexing.join import Join, with_entry
+from galindex.indexing.records import TableScope, described
 from galindex.progress import log
 from galindex.reading import Source
 from galindex.results import IngestReport, Skipped, nothing_usable
@@ -23,195 +24,179 @@ from galindex.storage.edit import Edit
 from galindex.storage.layout import Record
 from galindex.storage.view import View
 from galindex.storage.writer import Writer
-from galindex.tables.labels import spelled_like
 
 if TYPE_CHECKING:
+    from galindex.indexing.join import Join
     from galindex.tables.catalogue import Entry
 
-T = TypeVar("T")
 
-BATCH_ROWS = 2000
-BATCH_SECONDS = 2.0  # the most work that a crash can cost
-
-
-def batches(items: Iterable[T], seconds: float = float("inf")) -> Iterator[list[T]]:
-    batch: list[T] = []
-    started = time.monotonic()
-    for item in items:
-        batch.append(item)
-        if len(batch) == BATCH_ROWS or time.monotonic() - started > seconds:
-            yield batch
-            batch, started = [], time.monotonic()
-    if batch:
-        yield batch
+def place_of(source: Source) -> str:
+    """Where a galaxy is. In a stack or field it goes by id, since rows shift and positions get corrected."""
+    return source.path if source.key == source.path else f"{source.path}[{source.id}]"
 
 
-def stored_source(record: Record) -> Source:
-    return Source(id=record.id, path=record.path, stamp=record.stamp, part=record.part or {}, label=None)
-
-
-def append_vectors(writer: Writer, edit: Edit, fitted: Fitted | None) -> None:
-    """Make the rows that `edit` added searchable. A draft has no model yet."""
-    if fitted and edit.manifest.rows > edit.first_new_row:
-        features = edit.descriptors(range(edit.first_new_row, edit.manifest.rows))
-        edit.append_vectors(writer.folder, fitted.searched_form(features))
-
-
-@dataclass
 class Ingestion:
-    """One run over some inputs.
+    """One numbered run over some inputs. Under `fitted` new rows become searchable; a build has none."""
 
-    Attributes:
-        fitted: The model under which new rows become searchable; None while filling a draft.
-        any_kind: Whether a refit follows, so that images need not suit the present model.
-    """
+    def __init__(self, writer: Writer, inputs: Inputs, job: Job, run: int, fitted: Fitted | None) -> None:
+        self._writer, self._inputs, self._job, self._run, self._fitted = writer, inputs, job, run, fitted
+        self._scope = TableScope.of(inputs.catalogue)
+        self._join: Join | None = None
+        if inputs.catalogue is not None:
+            from galindex.indexing import join
 
-    writer: Writer
-    inputs: Inputs
-    job: Job
-    fitted: Fitted | None
-    any_kind: bool = False
-
-    def __post_init__(self) -> None:
-        self._report = IngestReport()
-        self._join = Join(self.inputs.catalogue) if self.inputs.catalogue is not None else None
-        self._folder_labels: dict[str, str] = {}
-        self._run = 0
+            self._join = join.Join(inputs.catalogue)
+        self._by_folder = inputs.options.get("labels_from_folders", False)
+        self._counts = Counter[str]()
+        self._skipped: list[Skipped] = []
+        self._places: set[int] = set()  # hashes, which take less memory
+        self._relabelled: dict[str, str] = {}
+        self._is_risky = False
 
     def run(self) -> IngestReport:
-        # The work list goes to disk, so that memory does not grow with the number of files.
-        with tempfile.TemporaryFile(dir=self.writer.folder) as spool:
-            with self.writer.view() as view:
-                self._run = view.manifest.run + 1
-                total = self._scan(view, spool) if self.inputs.paths else 0
+        paths, options = self._inputs.paths, self._inputs.options
+        # The work list goes to disk, which has room for any number of files.
+        with tempfile.TemporaryFile(dir=self._writer.folder) as spool:
+            with self._writer.view() as view:
+                total = 0
+                for task in self._scan(view) if paths else ():
+                    spool.write(orjson.dumps(task[:], option=orjson.OPT_APPEND_NEWLINE))
+                    total += 1
                 listed = self._join.match_indexed(view) if self._join else []
-            if self._join and (total or self._report.unchanged or not self.inputs.paths):
+            if self._join and (self._places or not paths):
                 self._join.report()
             spool.seek(0)
             tasks = (Task(Source(**source), known) for source, known in map(orjson.loads, spool))
-            options = self.inputs.options
+            workers, scheduler = options.get("workers"), options.get("scheduler")
             outcomes = describe_all(
-                self.job, tasks, total, workers=options.get("workers"), scheduler=options.get("scheduler")
+                self._job, tasks, total, workers=workers, scheduler=scheduler, isolate=self._is_risky
             )
-            for batch in batches(outcomes, BATCH_SECONDS):
-                counts, refused = self.writer.edit(partial(self._store_batch, batch))
-                for name, count in counts.items():
-                    setattr(self._report, name, getattr(self._report, name) + count)
-                self._skip(refused)
-        for ids in batches(dict.fromkeys([*listed, *self._folder_labels])):
-            self._report.updated += self.writer.edit(partial(self._update_batch, ids))
-        self.writer.edit(self._close_run)
-        if self.inputs.paths and not self._report.usable:
-            raise GalindexError(nothing_usable(self._report.skipped))
-        return self._report
+            with closing(outcomes):
+                for batch in batches(outcomes):
+                    counts, refused = self._writer.edit(partial(self._store_batch, batch))
+                    self._counts += counts
+                    self._skip(refused)
+        self._writer.edit(self._close_run)
+        if paths and not self._counts:
+            raise GalindexError(nothing_usable(self._skipped))
+        for ids in batches(dict.fromkeys([*listed, *self._relabelled])):
+            self._counts["updated"] += self._writer.edit(partial(self._update_batch, ids))
+        return IngestReport(**self._counts, skipped=self._skipped)
 
-    def _scan(self, view: View, spool: IO[bytes]) -> int:
-        """List the sources that need reading, and return how many there are."""
-        total = 0
-        for source in self.inputs.sources():
+    def _scan(self, view: View) -> Iterator[Task]:
+        """The sources that need reading."""
+        cuts_at_positions = self._inputs.options.get("cut") == "catalogue"
+        for source in self._inputs.sources():
             if isinstance(source, BadImageError):
-                self._skip([Skipped(source.item, source.reason)])
+                # A survey's table also lists the galaxies that were cut from earlier fields.
+                if not (cuts_at_positions and view.find_id(source.item) is not None):
+                    self._skip([source])
                 continue
             source, is_listed = self._join.identify(source) if self._join else (source, False)
-            row = view.find_place(source.key)
-            here = None if row is None else view.record(row)
-            if here and not is_listed and here.id != source.id:  # an earlier table named it
-                source = Source(here.id, source.path, source.stamp, source.part, source.label)
-            if here and (here.id, here.stamp) == (source.id, source.stamp):
-                self._report.unchanged += 1
-                if (
-                    source.label
-                    and source.label != here.label
-                    and self.inputs.options.get("labels_from_folders")
-                ):
-                    self._folder_labels[source.id] = source.label
+            place = place_of(source)
+            if hash(place) in self._places:
+                self._skip([BadImageError(str(source), f"its id {source.id!r} is repeated; keep one")])
                 continue
-            row = view.find_id(source.id)
-            known = "" if row is None else view.record(row).content
-            spool.write(orjson.dumps((source, known), option=orjson.OPT_APPEND_NEWLINE))
-            total += 1
-        return total
+            self._places.add(hash(place))
+            occupant = view.find_place(place)
+            here = None if occupant is None else view.record(occupant)
+            if here and not is_listed and here.id != source.id:  # an earlier table named it
+                source = dataclasses.replace(source, id=here.id)
+            if here and (here.id, here.stamp, here.part or {}) == (source.id, source.stamp, source.part):
+                self._counts["unchanged"] += 1
+                if self._by_folder and source.label and source.label != here.label:
+                    self._relabelled[source.id] = source.label
+                continue
+            namesake = view.find_id(source.id)
+            earlier = here if namesake is None else view.record(namesake)
+            self._is_risky |= view.skip_reason(str(source)) == KILLED_ITS_WORKER
+            yield Task(source, earlier.content if earlier else "")
 
     def _store_batch(
         self, batch: Sequence[tuple[Task, Outcome]], edit: Edit
-    ) -> tuple[Counter[str], list[Skipped]]:
-        edit.manifest.run = self._run
-        entries = self._join.entries([task.source.id for task, _ in batch]) if self._join else {}
+    ) -> tuple[Counter[str], list[BadImageError]]:
+        entries = self._entries(task.source.id for task, _ in batch)
         counts, refused = Counter[str](), []
         for task, outcome in batch:
-            try:
-                counts[self._store(edit, task, outcome, entries.get(task.source.id))] += 1
-                edit.set_skipped(str(task.source), None)
-            except BadImageError as error:
-                refused.append(Skipped(error.item, error.reason))
-                edit.set_skipped(error.item, error.reason)
-        append_vectors(self.writer, edit, self.fitted)
+            if not isinstance(outcome, BadImageError):
+                try:
+                    counts[self._store(edit, task, outcome, entries.get(task.source.id))] += 1
+                    edit.forget_skipped(str(task.source))
+                    continue
+                except BadImageError as error:
+                    outcome = error
+            refused.append(outcome)
+            edit.set_skipped(outcome.item, outcome.reason, self._run)
+        append_vectors(self._writer, edit, self._fitted)
         return counts, refused
 
-    def _store(self, edit: Edit, task: Task, outcome: Outcome, entry: "Entry | None") -> str:
+    def _store(self, edit: Edit, task: Task, new: Description | None, entry: "Entry | None") -> str:
         """Apply the rules of identity to one source, and say which applied."""
-        if isinstance(outcome, BadImageError):
-            raise outcome
         source = task.source
-        content = outcome.content if outcome else task.known_content
-        namesake, occupant = edit.find_id(source.id), edit.find_place(source.key)
-        earlier_row = occupant if namesake is None else namesake
-        earlier = Record(source.id) if earlier_row is None else edit.record(earlier_row)
-        same_picture = namesake is not None and earlier.content == content
-        if not same_picture:
-            if outcome is None or namesake not in (None, occupant):
-                reason = f"its id {source.id!r} already belongs to another picture, {earlier.path}"
-                raise BadImageError(str(source), f"{reason}; rename it, or `remove` that id first")
-            checked = self.fitted and self.job.galaxy and not self.any_kind
-            if checked and self.fitted and (refusal := self.fitted.refusal(outcome.kind)):
-                raise BadImageError(str(source), refusal)
-        if occupant is not None and not (same_picture and occupant == namesake):
+        namesake, occupant = edit.find_id(source.id), edit.find_place(place_of(source))
+        row = occupant if namesake is None else namesake
+        earlier = Record(source.id) if row is None else edit.record(row)
+
+        if row is not None and earlier.content == (new.content if new else task.known_content):
+            record = self._placed(edit, earlier, source, entry)
+            if row != occupant and hash(earlier.place) in self._places:  # a copy, since both are inputs
+                if source.label and record.label != earlier.label:
+                    reason = f"it is {record.label!r} here and {earlier.label!r} as {earlier.path}; keep one"
+                    raise BadImageError(str(source), reason)
+                return "unchanged"
+            if occupant is not None and occupant != row:
+                edit.remove(occupant)
+            edit.update(row, record)
+            return "unchanged" if namesake == occupant else "moved"
+
+        if new is None or row != occupant:
+            reason = f"its id {source.id!r} already belongs to another picture, {earlier.path}"
+            raise BadImageError(str(source), f"{reason}; rename it, or `remove` that id first")
+        if self._fitted and self._job.galaxy and (refusal := self._fitted.refusal(new.kind)):
+            raise BadImageError(str(source), refusal)
+        if occupant is not None:
             edit.remove(occupant)
-        record = earlier._replace(
-            id=source.id, path=source.path, stamp=source.stamp, part=source.part or None, place=source.key
-        )
-        if same_picture and namesake is not None:
-            edit.update(namesake, self._labelled(edit, record, source.label, entry))
-            return "unchanged" if occupant == namesake else "moved"
-        assert outcome is not None
-        record = self._labelled(edit, described(record, outcome)._replace(run=self._run), source.label, entry)
-        edit.add(record, outcome.features, outcome.preview)
+        # A new picture of the same galaxy keeps its label and catalogue values.
+        record = described(Record(source.id) if namesake is None else earlier, new)._replace(run=self._run)
+        edit.add(self._placed(edit, record, source, entry), new.features, new.preview)
         return "added" if occupant is None else "replaced"
 
-    def _labelled(self, edit: Edit, record: Record, own_label: str | None, entry: "Entry | None") -> Record:
-        has_labels = self._join is not None and self._join.catalogue.has_labels
-        record = with_entry(record._replace(label=own_label or record.label), entry, has_labels)
-        return record._replace(label=record.label and spelled_like(record.label, edit.manifest.classes))
+    def _placed(self, edit: Edit, record: Record, source: Source, entry: "Entry | None") -> Record:
+        # A stack that has only been moved or extended must not undo a table's corrections.
+        is_news = self._by_folder or source.label != record.own_label
+        record = record._replace(
+            id=source.id,
+            path=source.path,
+            stamp=source.stamp,
+            part=source.part or None,
+            place=place_of(source),
+            label=source.label if source.label and is_news else record.label,
+            own_label=record.own_label if self._by_folder else source.label,
+        )
+        return self._scope.apply(record, entry, edit.manifest.classes)
 
     def _update_batch(self, ids: Sequence[str], edit: Edit) -> int:
-        entries = self._join.entries(ids) if self._join else {}
-        updated = 0
+        entries, updated = self._entries(ids), 0
         for galaxy_id in ids:
             if (row := edit.find_id(galaxy_id)) is not None:
-                record = edit.record(row)
-                fresh = self._labelled(
-                    edit, record, self._folder_labels.get(galaxy_id), entries.get(galaxy_id)
-                )
-                if fresh != record:
-                    edit.update(row, fresh)
+                earlier = edit.record(row)
+                record = earlier._replace(label=self._relabelled.get(galaxy_id, earlier.label))
+                record = self._scope.apply(record, entries.get(galaxy_id), edit.manifest.classes)
+                if record != earlier:
+                    edit.update(row, record)
                     updated += 1
         return updated
 
     def _close_run(self, edit: Edit) -> None:
-        for skipped in self._report.skipped:
-            edit.set_skipped(*skipped)
-        if self._report.usable:
-            edit.add_sources(self.inputs.paths)
+        for item, reason in self._skipped:
+            edit.set_skipped(item, reason, self._run)
+        if self._counts:
+            edit.add_sources(self._inputs.paths)
 
-    def _skip(self, refused: Iterable[Skipped]) -> None:
-        for skipped in refused:
-            log.warning(f"Skipped {skipped.item}: {skipped.reason}")
-            self._report.skipped.append(skipped)
+    def _entries(self, ids: Iterable[str]) -> "dict[str, Entry]":
+        return self._join.entries(ids) if self._join else {}
 
-
-def described(record: Record, description: Description) -> Record:
-    """The record with what was measured. A catalogue's position outranks the header's."""
-    if record.ra is None or (description.ra is not None and not record.columns):
-        record = record._replace(ra=description.ra, dec=description.dec)
-    measured = ("content", "kind", "radius", "snr", "flags")
-    return record._replace(**{name: getattr(description, name) for name in measured})
+    def _skip(self, refused: Iterable[BadImageError]) -> None:
+        for error in refused:
+            log.warning(f"Skipped {error}")
+            self._skipped.append(Skipped(error.item, error.reason))

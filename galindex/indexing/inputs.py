@@ -47,6 +47,8 @@ class Inputs:
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
         if self.options.get("cut") not in (None, "catalogue", "detect"):
             raise GalindexError(f"cut is {self.options['cut']!r}; choose catalogue or detect")
+        if (workers := self.options.get("workers")) is not None and workers < 1:
+            raise GalindexError(f"workers is {workers}; it must be 1 or more")
         if self.options.get("labels") is None:
             if self.options.get("cut") == "catalogue":
                 raise GalindexError("cutting at a catalogue's positions needs the table: give --labels")
@@ -67,15 +69,19 @@ class Inputs:
         )
 
     def sources(self) -> "Iterator[Source | BadImageError]":
+        """A path that holds no image fails at once, before the first source is asked for."""
         from galindex.reading import discover
 
         cut = self.options.get("cut")
-        return discover(
-            self.paths,
-            hdu=self.options.get("hdu"),
-            bands=self.options.get("bands"),
-            labels_from_folders=self.options.get("labels_from_folders", False),
-            positions=self.catalogue.positions() if self.catalogue and cut == "catalogue" else None,
-            detect=cut == "detect",
-            cutout_size=self.options.get("cutout_size"),
-        )
+        try:
+            return discover(
+                self.paths,
+                hdu=self.options.get("hdu"),
+                bands=self.options.get("bands"),
+                labels_from_folders=self.options.get("labels_from_folders", False),
+                positions=self.catalogue.positions() if self.catalogue and cut == "catalogue" else None,
+                detect=cut == "detect",
+                cutout_size=self.options.get("cutout_size"),
+            )
+        except OSError as error:
+            raise GalindexError(f"cannot read {error.filename}: {error.strerror}; check the path") from error

@@ -3,7 +3,7 @@
 import dataclasses
 import os
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -11,7 +11,6 @@ import numpy as np
 from galindex.errors import GalindexError
 from galindex.progress import log
 from galindex.reading import Source
-from galindex.storage.layout import Record
 from galindex.storage.view import View
 from galindex.tables.catalogue import Catalogue, Entry
 
@@ -21,25 +20,25 @@ class Join:
 
     def __init__(self, catalogue: Catalogue) -> None:
         self.catalogue = catalogue
+        # Of a repeated id, the last row counts.
         self._row_by_id = {galaxy_id: row for row, galaxy_id in enumerate(catalogue.ids)}
-        self._row_by_file = {_parts(name): row for row, name in enumerate(catalogue.files or []) if name}
+        files = zip(catalogue.files or [], catalogue.ids, strict=False)
+        self._id_by_file = {_parts(name): galaxy_id for name, galaxy_id in files if name}
         self._matched = np.zeros(len(catalogue), dtype=bool)
         self._images_without_row = 0
         self._example = ""
 
     def identify(self, source: Source) -> tuple[Source, bool]:
         """The source under the id that the table gives it, and whether the table lists it."""
-        row = self._find(source)
-        if row is None:
+        galaxy_id = self._id_of(source)
+        if galaxy_id is None:
             self._images_without_row += 1
             self._example = self._example or source.id
             return source, False
-        self._matched[row] = True
-        if self.catalogue.ids[row] != source.id:
-            source = dataclasses.replace(source, id=self.catalogue.ids[row])
-        return source, True
+        self._matched[self._row_by_id[galaxy_id]] = True
+        return (source if galaxy_id == source.id else dataclasses.replace(source, id=galaxy_id)), True
 
-    def entries(self, ids: Sequence[str]) -> dict[str, Entry]:
+    def entries(self, ids: Iterable[str]) -> dict[str, Entry]:
         rows = [self._row_by_id[galaxy_id] for galaxy_id in ids if galaxy_id in self._row_by_id]
         return {entry.id: entry for entry in self.catalogue.entries(rows)}
 
@@ -54,43 +53,36 @@ class Join:
         """Count the unmatched in one line. A join that matched nothing is an error."""
         name, matched = self.catalogue.name, int(self._matched.sum())
         if not matched:
-            theirs = (self.catalogue.files or self.catalogue.ids or [""])[0]
+            theirs = f"the id {self.catalogue.ids[0]!r}"
+            if self.catalogue.files:
+                theirs += f" and the file {self.catalogue.files[0]!r}"
             raise GalindexError(
-                f"no row of {name} matches an image: the table has {theirs!r}, for example, and the images "
+                f"no row of {name} matches an image: the table has {theirs}, for example, and the images "
                 f"have ids such as {self._example!r}. Name the matching column with --id-column"
             )
-        if matched < len(self._matched) or self._images_without_row:
+        if matched < len(self._row_by_id) or self._images_without_row:
             log.warning(
-                f"{name}: {matched:,} rows matched, {len(self._matched) - matched:,} rows have no image, "
+                f"{name}: {matched:,} rows matched, {len(self._row_by_id) - matched:,} rows have no image, "
                 f"{self._images_without_row:,} images have no row."
             )
 
-    def _find(self, source: Source) -> int | None:
-        if self._row_by_file:
-            parts = _parts(source.path)
-            for first in range(len(parts)):  # the longest end of the path that the table gives
-                row = self._row_by_file.get(parts[first:])
-                if row is not None and source.key == source.path:
-                    return row
-            if (source.id,) in self._row_by_file:
-                return self._row_by_file[(source.id,)]
-        row = self._row_by_id.get(source.id)
-        return self._row_by_id.get(os.path.basename(source.path)) if row is None else row
+    def _id_of(self, source: Source) -> str | None:
+        names = [source.id]
+        if is_whole_file(source):  # a file's name cannot tell apart the rows of a stack or boxes of a field
+            if self._id_by_file:
+                parts = _parts(source.path)
+                longest_first = [parts[first:] for first in range(len(parts))]
+                for end in (*longest_first, (source.id,)):
+                    if end in self._id_by_file:
+                        return self._id_by_file[end]
+            names.append(os.path.basename(source.path))
+        return next((name for name in names if name in self._row_by_id), None)
+
+
+def is_whole_file(source: Source) -> bool:
+    return source.key == source.path
 
 
 def _parts(path: str) -> tuple[str, ...]:
     parts = PurePosixPath(unicodedata.normalize("NFC", path).replace("\\", "/")).parts
     return tuple(part for part in parts if part != "..")
-
-
-def with_entry(record: Record, entry: Entry | None, has_labels: bool) -> Record:
-    """The record with a table's values. A table with a label column decides the label, even as empty."""
-    if entry is None:
-        return record
-    ra, dec = (record.ra, record.dec) if entry.ra is None or entry.dec is None else (entry.ra, entry.dec)
-    return record._replace(
-        label=entry.label if has_labels else record.label,
-        ra=ra,
-        dec=dec,
-        columns={**(record.columns or {}), **entry.columns} or None,
-    )

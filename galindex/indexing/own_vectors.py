@@ -1,15 +1,19 @@
 """Storing a user's own embeddings in place of images."""
 
+import os
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
+import orjson
 from xxhash import xxh3_64
 
 from galindex.errors import GalindexError
-from galindex.indexing.ingest import append_vectors
+from galindex.indexing.batching import append_vectors
 from galindex.indexing.inputs import PathLike
-from galindex.indexing.join import with_entry
+from galindex.indexing.records import TableScope
 from galindex.progress import progress
 from galindex.results import IngestReport
 from galindex.searching.fitted import Fitted
@@ -17,104 +21,121 @@ from galindex.storage.columns import CHUNK_ROWS
 from galindex.storage.edit import Edit
 from galindex.storage.layout import Record
 from galindex.storage.writer import Writer
-from galindex.tables.catalogue import Catalogue, Entry
 from galindex.tables.labels import spelled_like
+
+if TYPE_CHECKING:
+    from galindex.tables.catalogue import Catalogue, Entry
 
 MAX_DIMENSIONS = 8192
 MAX_MAGNITUDE = 1e15  # squared and summed, it stays within float32
 BATCH_VALUES = 1 << 22
 
 
-def vector_features(dimensions: int) -> list[str]:
-    return [f"v{number}" for number in range(dimensions)]
-
-
 class OwnVectors:
     """A matrix with one row for each row of a table, checked before anything is stored."""
 
-    def __init__(self, vectors: PathLike | np.ndarray, catalogue: Catalogue | None) -> None:
-        self._path = None if isinstance(vectors, np.ndarray) else vectors
-        self._array = vectors if isinstance(vectors, np.ndarray) else None
-        self.name = "the vectors" if self._path is None else str(self._path)
-        self._catalogue = catalogue
+    def __init__(self, vectors: PathLike | np.ndarray, catalogue: "Catalogue | None") -> None:
+        self._vectors, self._catalogue, self._scope = vectors, catalogue, TableScope.of(catalogue)
+        self.name = "the array of vectors" if isinstance(vectors, np.ndarray) else str(vectors)
         matrix = self._matrix()
         if matrix.ndim != 2 or not matrix.size or matrix.dtype.kind not in "fiu":
             raise GalindexError(
-                f"{self.name}: shape {matrix.shape}, type {matrix.dtype}; need rows of numbers"
+                f"{self.name}: shape {matrix.shape}, type {matrix.dtype}; give one row of numbers per galaxy"
             )
         self.count, self.dimensions = matrix.shape
         if self.dimensions > MAX_DIMENSIONS:
             raise GalindexError(
-                f"{self.name}: {self.dimensions:,} dimensions; the limit is {MAX_DIMENSIONS:,}"
+                f"{self.name}: {self.dimensions:,} dimensions, and the limit is {MAX_DIMENSIONS:,}; "
+                "reduce them first"
             )
         if catalogue is not None and len(catalogue) != self.count:
             raise GalindexError(
-                f"{self.name} has {self.count:,} rows and {catalogue.name} has {len(catalogue):,} distinct "
-                "ones; give one vector for each row of the table, in its order"
+                f"{self.name} has {self.count:,} rows and {catalogue.name} has {len(catalogue):,}; "
+                "give one vector for each row of the table, in its order"
             )
-        self._step = max(1, BATCH_VALUES // self.dimensions // CHUNK_ROWS) * CHUNK_ROWS
-        self._step = min(self._step, 10 * CHUNK_ROWS)
-        digest = xxh3_64()
-        for first in range(0, self.count, self._step):
-            block = self._block(first)
-            digest.update(block.data)
-            sound = (np.abs(block) <= MAX_MAGNITUDE).all(axis=1)
-            if not sound.all():
-                row = first + int(sound.argmin())
-                raise GalindexError(
-                    f"{self.name}: row {row} (counting from 0; id {self._entries([row])[0].id!r}) has a "
-                    f"value that is not finite or is beyond {MAX_MAGNITUDE:g}"
-                )
-        self.identity = f"{self.count} × {self.dimensions} vectors with hash {digest.hexdigest()}"
+        self.features = [f"v{number}" for number in range(self.dimensions)]
+        self._step = min(max(1, BATCH_VALUES // self.dimensions // CHUNK_ROWS), 10) * CHUNK_ROWS
+        self.identity = (
+            f"{self.count} × {self.dimensions} vectors whose values and ids hash to {self._hash()}"
+        )
 
-    def store(self, writer: Writer, fitted: Fitted | None) -> IngestReport:
+    def store(self, writer: Writer, run: int, fitted: Fitted | None) -> IngestReport:
         """Add the rows. An id that is already indexed takes the new vector and values."""
-        report = IngestReport()
+        counts = Counter[str]()
         with progress("Storing vectors", self.count) as advance:
             for first in range(0, self.count, self._step):
                 block = self._block(first)
                 entries = self._entries(range(first, first + len(block)))
-                done = writer.edit(partial(self._store_block, writer, fitted, entries, block, not first))
-                for name in ("added", "replaced", "unchanged", "updated"):
-                    setattr(report, name, getattr(report, name) + getattr(done, name))
+                counts += writer.edit(partial(self._store_block, writer, run, fitted, entries, block))
                 advance(len(block))
-        return report
+        writer.edit(lambda edit: edit.add_sources([self.identity]))
+        return IngestReport(**counts, skipped=[])
 
     def _store_block(
         self,
         writer: Writer,
+        run: int,
         fitted: Fitted | None,
-        entries: Sequence[Entry],
+        entries: "Sequence[Entry]",
         block: np.ndarray,
-        is_first: bool,
         edit: Edit,
-    ) -> IngestReport:
-        report = IngestReport()
-        edit.manifest.run += is_first
-        has_labels = self._catalogue is not None and self._catalogue.has_labels
+    ) -> Counter[str]:
+        counts, classes = Counter[str](), edit.manifest.classes
         for entry, vector in zip(entries, block, strict=True):
-            label = entry.label and spelled_like(entry.label, edit.manifest.classes)
             row = edit.find_id(entry.id)
-            if row is None:
-                columns = entry.columns or None
-                edit.add(Record(entry.id, label, entry.ra, entry.dec, columns, edit.manifest.run), vector)
-                report.added += 1
+            if row is None:  # the hot path, with nothing to merge
+                label = entry.label and spelled_like(entry.label, classes)
+                edit.add(Record(entry.id, label, entry.ra, entry.dec, entry.columns or None, run), vector)
                 continue
             earlier = edit.record(row)
-            record = with_entry(earlier, entry._replace(label=label), has_labels)
+            record = self._scope.apply(earlier, entry, classes)
             if not np.array_equal(edit.descriptors([row])[0], vector):
                 edit.remove(row)
-                edit.add(record._replace(run=edit.manifest.run), vector)
-                report.replaced += 1
+                edit.add(record._replace(run=run), vector)
+                counts["replaced"] += 1
                 continue
-            report.unchanged += 1
+            counts["unchanged"] += 1
             if record != earlier:
                 edit.update(row, record)
-                report.updated += 1
+                counts["updated"] += 1
+        counts["added"] = len(block) - counts["replaced"] - counts["unchanged"]
         append_vectors(writer, edit, fitted)
-        return report
+        return counts
 
-    def _entries(self, rows: Sequence[int]) -> list[Entry]:
+    def _hash(self) -> str:
+        """Hash the vectors with their ids, and on the way refuse a row that cannot be indexed."""
+        digest = xxh3_64()
+        ids = self._distinct_ids()
+        for first in range(0, self.count, self._step):
+            block = self._block(first)
+            rows = range(first, first + len(block))
+            names = ids[first : rows.stop] if ids else list(map(str, rows))
+            digest.update(block.data)
+            digest.update(orjson.dumps(names))
+            sound = (np.abs(block) <= MAX_MAGNITUDE).all(axis=1)
+            if not sound.all():
+                bad = int(sound.argmin())
+                raise GalindexError(
+                    f"{self.name}: row {rows[bad]} (counting from 0; id {names[bad]!r}) has a value that is "
+                    f"not finite or is beyond {MAX_MAGNITUDE:g}; correct or drop that row"
+                )
+        return digest.hexdigest()
+
+    def _distinct_ids(self) -> list[str]:
+        if self._catalogue is None:
+            return []
+        ids = self._catalogue.ids
+        del self._catalogue.ids  # its cache, which would hold millions of strings for the whole build
+        if len(set(ids)) < len(ids):
+            repeated, times = Counter(ids).most_common(1)[0]
+            raise GalindexError(
+                f"{self._catalogue.name}: the id {repeated!r} is in {times} rows; give each vector its own id"
+            )
+        return ids
+
+    def _entries(self, rows: Sequence[int]) -> "list[Entry]":
+        from galindex.tables.catalogue import Entry
+
         if self._catalogue is None:
             return [Entry(str(row), None, None, None, {}) for row in rows]
         return self._catalogue.entries(rows)
@@ -125,9 +146,9 @@ class OwnVectors:
 
     def _matrix(self) -> np.ndarray:
         """Mapped anew for each block, so that the pages already read do not stay in this process."""
-        if self._path is None:
-            return np.asarray(self._array)
+        if isinstance(self._vectors, np.ndarray):
+            return np.asarray(self._vectors)
         try:
-            return np.lib.format.open_memmap(self._path, mode="r")
+            return np.lib.format.open_memmap(os.path.expanduser(self._vectors), mode="r")
         except (OSError, ValueError) as error:
             raise GalindexError(f"{self.name} cannot be read as a .npy array of numbers: {error}") from error

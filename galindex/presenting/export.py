@@ -33,9 +33,15 @@ def export(snapshot: Snapshot, output: Path) -> None:
     columns = {}
     for name in dict.fromkeys(["id", *snapshot.manifest.columns]):
         values = snapshot.column(name)[rows]
-        columns[name] = _text(values) if values.dtype.kind == "S" else values
+        columns[name] = _text(values) if values.dtype.kind == "S" else _numbers(values)
     features = dict(zip(snapshot.manifest.features, snapshot.descriptors(rows).T, strict=True))
     write_table(columns | features, output, provenance=provenance(snapshot))
+
+
+def _numbers(values: np.ndarray) -> np.ndarray:
+    """Columns are stored as float64, and a plate number should not come out as 266.0."""
+    is_whole = (values == np.trunc(values)) & (np.abs(values) < 2**53)
+    return values.astype(np.int64) if is_whole.all() else values
 
 
 def _text(values: np.ndarray) -> np.ndarray:

@@ -33,5 +33,4 @@ def check_index(folder: Path, reader: Reader) -> None:
                 if checksum != manifest.checksums.get(table, 0):
                     raise DamagedIndexError(f"{store} has been altered, in its {table}; {RESTORE}")
                 advance(1)
-        assert manifest.vectors is not None
-        vector_files.verify(folder, manifest.vectors, manifest.rows)
+        vector_files.verify(folder, manifest.searched_files, manifest.rows)

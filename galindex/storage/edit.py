@@ -8,6 +8,7 @@ import lmdb
 import numpy as np
 import orjson
 
+from galindex.errors import GalindexError
 from galindex.storage import columns, layout, vector_files
 from galindex.storage.environment import Environment
 from galindex.storage.layout import Manifest, Record
@@ -22,13 +23,22 @@ class Edit(View):
         self.first_new_row = manifest.rows
         self._changed: dict[int, Record | None] = {}
 
+    @property
+    def changes_galaxies(self) -> bool:
+        return bool(self._changed)
+
     def add(self, record: Record, descriptor: np.ndarray, preview: bytes = b"") -> None:
         row = self.manifest.rows
         self.manifest.rows += 1
+        self.manifest.run = record.run
+        self.set_descriptor(row, descriptor, preview)
+        self._enter(row, record)
+
+    def set_descriptor(self, row: int, descriptor: np.ndarray, preview: bytes) -> None:
+        """Only for a row that has no searched vector yet."""
         self._put("descriptors", layout.row_key(row), descriptor.astype("<f4", copy=False).tobytes())
         if preview:
             self._put("previews", layout.row_key(row), preview)
-        self._enter(row, record)
 
     def update(self, row: int, record: Record) -> None:
         self._withdraw(row)
@@ -39,14 +49,16 @@ class Edit(View):
         for table in ("records", "descriptors", "previews"):
             self._put(table, layout.row_key(row), None)
 
-    def set_skipped(self, item: str, reason: str | None) -> None:
-        """Remember why `item` was refused, or with None, forget it."""
-        entry = {"item": item.encode(errors="backslashreplace").decode(), "reason": reason}
-        value = orjson.dumps(entry | {"run": self.manifest.run}) if reason else None
-        self._put("skipped", layout.text_key(item), value)
+    def set_skipped(self, item: str, reason: str, run: int) -> None:
+        entry = {"item": layout.text_bytes(item).decode(), "reason": layout.text_bytes(reason).decode()}
+        self._put("skipped", layout.text_key(item), orjson.dumps(entry | {"run": run}))
+
+    def forget_skipped(self, item: str) -> None:
+        self._put("skipped", layout.text_key(item), None)
 
     def add_sources(self, sources: Iterable[str]) -> None:
-        self._put("blobs", layout.SOURCES_BLOB, orjson.dumps([*dict.fromkeys([*self.sources(), *sources])]))
+        for source in sources:
+            self._put("blobs", layout.source_key(source), layout.text_bytes(source))
 
     def set_model(self, arrays: Mapping[str, np.ndarray]) -> None:
         buffer = io.BytesIO()
@@ -55,18 +67,19 @@ class Edit(View):
 
     def append_vectors(self, folder: Path, parts: Mapping[str, np.ndarray]) -> None:
         """Store the searched form of the rows that this edit added."""
-        assert self.manifest.vectors is not None
-        vector_files.append(folder, self.manifest.vectors, self.first_new_row, parts)
+        vector_files.append(folder, self.manifest.searched_files, self.first_new_row, parts)
 
     def finish(self) -> None:
         """Bring the columns and the list of removed rows up to date."""
+        if len(self.manifest.classes) > layout.MAX_CLASSES:
+            raise GalindexError(f"the index would have {layout.TOO_MANY_CLASSES}")
         for chunk in {row // columns.CHUNK_ROWS for row in self._changed}:
             self._rewrite_columns(chunk)
         if removed := [row for row, record in self._changed.items() if record is None]:
             self._put("blobs", layout.REMOVED_BLOB, np.append(self.removed, removed).astype("<i8").tobytes())
 
     def _enter(self, row: int, record: Record) -> None:
-        self._put("records", layout.row_key(row), orjson.dumps(tuple(record)))
+        self._put("records", layout.row_key(row), record.encode())
         self._link(record, layout.row_key(row))
         self._changed[row] = record
 

@@ -5,8 +5,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
-from weakref import WeakValueDictionary
+from typing import TypeVar
+from weakref import WeakValueDictionary, finalize
 
 import lmdb
 
@@ -16,10 +16,12 @@ from galindex.storage import layout
 T = TypeVar("T")
 
 FIRST_MAP_SIZE = 64 << 20
+LOCK_FILE_BYTES = 8192
 NETWORK_FILE_SYSTEMS = (
     *("nfs", "lustre", "gpfs", "beegfs", "ceph", "cifs", "smb", "afs", "afpfs", "panfs", "wekafs"),
     *("glusterfs", "fuse.glusterfs", "fuse.ceph", "fuse.sshfs", "fuse.rclone", "fuse.s3fs", "fuse.gcsfuse"),
 )
+DAMAGE = (lmdb.InvalidError, lmdb.CorruptedError, lmdb.NotFoundError, lmdb.PageNotFoundError)
 
 # LMDB refuses to open a store twice in one process, which re-running a notebook cell would do.
 _shared: "WeakValueDictionary[tuple[int, int], Environment]" = WeakValueDictionary()
@@ -46,9 +48,10 @@ def create_store(folder: Path) -> None:
     staging = folder / f"{layout.STORE_FOLDER}.new"
     staging.mkdir(exist_ok=True)
     (staging / "data.mdb").unlink(missing_ok=True)
+    # LMDB maps this file without allocating it, so a full disk would kill the process with SIGBUS.
+    (staging / "lock.mdb").write_bytes(bytes(LOCK_FILE_BYTES))
     # Otherwise an environment variable could select an on-disk format that older releases cannot read.
-    engine: dict[str, Any] = {"lib_version": 0} if int(lmdb.__version__.split(".")[0]) >= 3 else {}
-    with lmdb.open(str(staging), max_dbs=len(_table_names()), mode=0o777, **engine) as env:
+    with lmdb.open(str(staging), max_dbs=len(_table_names()), mode=0o777, lib_version=0) as env:
         tables = {name: env.open_db(name.encode()) for name in _table_names()}
         with env.begin(write=True) as txn:
             txn.put(layout.FORMAT_KEY, str(layout.FORMAT_VERSION).encode(), db=tables[layout.META_TABLE])
@@ -64,6 +67,8 @@ def shared_environment(folder: Path) -> "Environment":
             raise DamagedIndexError(f"{data_file(folder)} is missing; restore it from a copy") from None
         what = "is not a galindex index" if folder.exists() else "does not exist"
         raise GalindexError(f"{folder} {what}; make an index with `galindex build SOURCE`") from None
+    except OSError as error:
+        raise GalindexError(f"cannot open {folder}: {error.strerror}; check its permissions") from error
     with _sharing:
         identity = (status.st_dev, status.st_ino)
         environment = _shared.get(identity) or Environment(folder)
@@ -81,7 +86,7 @@ class Environment:
     def __init__(self, folder: Path) -> None:
         self._file = data_file(folder).absolute()
         self._turn = threading.RLock()
-        needed = (self._file, self._file.parent)
+        needed = (self._file.parent, *self._file.parent.glob("*.mdb"))
         self.writable = all(os.access(path, os.W_OK) for path in needed) and not network_file_system(folder)
         damaged = f"{self._file} is truncated or damaged; restore it from a copy, or build in a new folder"
         if not self._file.stat().st_size:  # LMDB would start a new store in it
@@ -103,10 +108,13 @@ class Environment:
             self.tables = {layout.META_TABLE: self._env.open_db(layout.META_TABLE.encode(), create=False)}
             self._check_format(folder)
             self.tables = {name: self._env.open_db(name.encode(), create=False) for name in _table_names()}
-        except (lmdb.InvalidError, lmdb.CorruptedError, lmdb.NotFoundError, lmdb.PageNotFoundError) as error:
+        except DAMAGE as error:
             raise DamagedIndexError(damaged) from error
         except lmdb.Error as error:
             raise GalindexError(f"cannot open {self._file}: {error}") from error
+        if self.writable:  # once the folder has been moved, the path may name another index's store
+            self._descriptor = os.open(self._file, os.O_RDWR)
+            finalize(self, os.close, self._descriptor)
 
     def _check_format(self, folder: Path) -> None:
         with self.reading() as txn:
@@ -130,13 +138,15 @@ class Environment:
     @contextmanager
     def reading(self) -> Iterator[lmdb.Transaction]:
         with self._turn, self._begin(write=False) as txn:
+            revision = txn.id()
             try:
                 yield txn
-            except (lmdb.CorruptedError, lmdb.PageNotFoundError) as error:
+            except lmdb.Error as error:
                 raise DamagedIndexError(f"{self._file} is damaged; restore it from a copy") from error
-            # Without the lock file, a writer cannot know to spare the pages that were just read.
-            if not self.writable and self._env.info()["last_txnid"] != txn.id():
-                raise GalindexError(f"{self._file.parents[1]} changed while it was read; try again")
+            finally:
+                # Without the lock file, a writer cannot know to spare the pages that were just read.
+                if not self.writable and self._env.info()["last_txnid"] != revision:
+                    raise GalindexError(f"{self._file.parents[1]} changed while it was read; try again")
 
     def write(self, change: Callable[[lmdb.Transaction], T]) -> T:
         """Run `change` in one transaction, and again in a larger map if this one fills."""
@@ -159,4 +169,4 @@ class Environment:
 
     def _resize_file(self, size: int) -> None:
         if os.name != "nt":  # Windows keeps the file as long as the map by itself
-            os.truncate(self._file, size)
+            os.ftruncate(self._descriptor, size)

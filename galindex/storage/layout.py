@@ -24,7 +24,14 @@ DRAFT = b"draft"
 
 MODEL_BLOB = b"model"
 REMOVED_BLOB = b"removed"
-SOURCES_BLOB = b"sources"
+SOURCE_PREFIX = b"source "
+
+# Every commit rewrites the count of each class, and scores are kept for each pair of classes.
+MAX_CLASSES = 1000
+TOO_MANY_CLASSES = (
+    f"more than {MAX_CLASSES:,} classes. Choose a column of types with --label-column, or turn numbers into "
+    "types with `classes` in a config"
+)
 
 
 class Record(NamedTuple):
@@ -45,6 +52,13 @@ class Record(NamedTuple):
     radius: float | None = None
     snr: float | None = None
     flags: str = ""
+    # What the file itself says, to tell it from what a table said.
+    own_label: str | None = None
+    own_ra: float | None = None
+    own_dec: float | None = None
+
+    def encode(self) -> bytes:
+        return orjson.dumps(self[:] if self.path else self[:6])  # a user's own vector has no image
 
     def filterable(self) -> dict[str, Any]:
         """Every value that a filter can name."""
@@ -80,7 +94,7 @@ class Manifest:
     purpose: str = ""  # tells whether a later build may resume this draft
     rows: int = 0  # row numbers handed out, those of removed galaxies included
     count: int = 0
-    run: int = 0
+    run: int = 0  # the last one that added a row
     classes: dict[str, int] = field(default_factory=dict)
     kinds: dict[str, int] = field(default_factory=dict)
     columns: list[str] = field(default_factory=list)
@@ -91,6 +105,12 @@ class Manifest:
     @property
     def labelled(self) -> int:
         return sum(self.classes.values())
+
+    @property
+    def searched_files(self) -> VectorFiles:
+        """Those of a published slot; a draft has none."""
+        assert self.vectors is not None
+        return self.vectors
 
     def encode(self) -> bytes:
         text = orjson.dumps(dataclasses.asdict(self))
@@ -113,14 +133,23 @@ def key_row(key: bytes) -> int:
     return int.from_bytes(key, "big")
 
 
+def text_bytes(text: str) -> bytes:
+    """UTF-8, even for a file name that is not."""
+    return text.encode(errors="backslashreplace")
+
+
 def text_key(text: str) -> bytes:
     """A key for text of any length; LMDB's own keys stop at 511 bytes."""
-    return xxh3_128_digest(text.encode(errors="backslashreplace"))
+    return xxh3_128_digest(text_bytes(text))
+
+
+def source_key(source: str) -> bytes:
+    return SOURCE_PREFIX + text_key(source)
 
 
 def id_key(galaxy_id: str) -> bytes:
     """Short ids are their own key, so that a sorted catalogue fills the tree in order."""
-    key = galaxy_id.encode(errors="backslashreplace")
+    key = text_bytes(galaxy_id)
     return key if 0 < len(key) <= 400 else b"\xff" + text_key(galaxy_id)
 
 

@@ -52,8 +52,7 @@ class Snapshot(View):
         return self.cached("labelled", super().labelled)
 
     def _map_vectors(self) -> dict[str, np.ndarray]:
-        assert self.manifest.vectors is not None
-        return vector_files.mapped(self.folder, self.manifest.vectors, self.manifest.rows)
+        return vector_files.mapped(self.folder, self.manifest.searched_files, self.manifest.rows)
 
 
 def _published(environment: Environment, txn: lmdb.Transaction, folder: Path) -> Manifest:
@@ -67,20 +66,20 @@ class Reader:
     """Hands out snapshots, each of the newest committed state."""
 
     def __init__(self, folder: Path) -> None:
-        self._environment = shared_environment(folder)
+        self._state: tuple[Environment, int, dict[Hashable, Any]] = (shared_environment(folder), -1, {})
         self.folder = folder.absolute()
-        self._revision = -1
-        self._cache: dict[Hashable, Any] = {}
 
     @contextmanager
     def snapshot(self) -> Iterator[Snapshot]:
         while True:
-            with self._environment.reading() as txn:
-                is_new = txn.id() != self._revision
+            environment = shared_environment(self.folder)  # another index may have taken the folder's place
+            with environment.reading() as txn:
+                state = self._state
+                is_new = state[:2] != (environment, txn.id())
                 if is_new:
-                    self._revision, self._cache = txn.id(), {}
+                    state = self._state = (environment, txn.id(), {})
                 try:
-                    snapshot = Snapshot(self._environment, txn, self.folder, self._cache)
+                    snapshot = Snapshot(environment, txn, self.folder, state[2])
                 except DamagedIndexError:
                     if is_new:  # a rebuild may have just replaced the files, so look once more
                         continue

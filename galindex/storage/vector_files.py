@@ -15,6 +15,7 @@ import numpy as np
 from galindex.errors import DamagedIndexError
 from galindex.storage.layout import VECTOR_FOLDER, VectorFiles
 
+NAME_BYTES = 8
 REPAIR = "run `galindex build` with no source to rebuild it from the store"
 
 
@@ -23,7 +24,7 @@ def _path(folder: Path, files: VectorFiles, part: str) -> Path:
 
 
 def create(folder: Path, widths: Mapping[str, int]) -> VectorFiles:
-    files = VectorFiles(secrets.token_hex(8), dict(widths), dict.fromkeys(widths, 0))
+    files = VectorFiles(secrets.token_hex(NAME_BYTES), dict(widths), dict.fromkeys(widths, 0))
     (folder / VECTOR_FOLDER).mkdir(exist_ok=True)
     for part in widths:
         _path(folder, files, part).touch()
@@ -70,7 +71,7 @@ def verify(folder: Path, files: VectorFiles, rows: int) -> None:
 
 def delete_others(folder: Path, kept: VectorFiles | None) -> None:
     """Delete the files of earlier models. A reader that has mapped them keeps its view."""
-    for path in (folder / VECTOR_FOLDER).glob("*.*"):
+    for path in (folder / VECTOR_FOLDER).glob("[0-9a-f]" * 2 * NAME_BYTES + ".*"):
         if kept is None or path.stem != kept.name:
             try:
                 path.unlink()

@@ -1,6 +1,7 @@
 """Reading one slot of the store inside one transaction."""
 
 import io
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -47,6 +48,9 @@ class View:
     def has_row(self, row: int) -> bool:
         return self.get("records", layout.row_key(row)) is not None
 
+    def has_descriptor(self, row: int) -> bool:
+        return self.get("descriptors", layout.row_key(row)) is not None
+
     def record(self, row: int) -> Record:
         return _decode_record(self.get("records", layout.row_key(row)))
 
@@ -89,12 +93,26 @@ class View:
         return self.column("label") != b"" if self.manifest.classes else np.zeros(self.manifest.rows, bool)
 
     def model_arrays(self) -> dict[str, np.ndarray]:
-        with np.load(io.BytesIO(self.get("blobs", layout.MODEL_BLOB)), allow_pickle=False) as arrays:
-            return dict(arrays)
+        stored = io.BytesIO(self.get("blobs", layout.MODEL_BLOB))
+        try:
+            with np.load(stored, allow_pickle=False) as arrays:
+                return dict(arrays)
+        except Exception as error:  # the zip and .npy readers raise every kind on altered bytes
+            raise DamagedIndexError("the index's model is damaged; run `galindex info --check`") from error
 
     def sources(self) -> list[str]:
         """What `build` and `ingest` have been pointed at."""
-        return orjson.loads(self.get("blobs", layout.SOURCES_BLOB) or b"[]")
+        cursor = self._txn.cursor(self._tables["blobs"])
+        entries: Iterable[Any] = cursor if cursor.set_range(layout.SOURCE_PREFIX) else ()
+        named = itertools.takewhile(lambda entry: entry[0].startswith(layout.SOURCE_PREFIX), entries)
+        return sorted(name.decode(errors="replace") for _, name in named)
+
+    def has_source(self, source: str) -> bool:
+        return self.get("blobs", layout.source_key(source)) is not None
+
+    def skip_reason(self, item: str) -> str | None:
+        stored = self.get("skipped", layout.text_key(item))
+        return stored and orjson.loads(stored)["reason"]
 
     def skipped(self) -> list[dict[str, Any]]:
         """Each item that was refused and has not been stored since, with its reason and run."""

@@ -1,8 +1,12 @@
 """The one writer of an index: its lock, its transactions, and the step from draft to published."""
 
+import dataclasses
 import errno
-from collections.abc import Callable, Iterator
+import itertools
+import os
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,33 +21,31 @@ from galindex.storage.view import View, stored_manifest
 
 T = TypeVar("T")
 
-# The demo keeps its images beside its store.
-OWN_NAMES = {
-    layout.STORE_FOLDER,
-    f"{layout.STORE_FOLDER}.new",
-    layout.VECTOR_FOLDER,
-    layout.WRITER_LOCK,
-    "simulated",
-}
+COPIED_ENTRIES = 4000  # in one transaction
+
+
+class _NeedsDraftError(Exception):
+    """Aborts a transaction that must be made on a copy of the published slot."""
 
 
 class Writer:
-    """Changes the published slot, or, after `start_draft`, the spare one."""
+    """Changes the published slot, or, once a draft has been started, the spare one."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._environment = environment.shared_environment(folder)
         self._target = layout.PUBLISHED
-
-    def manifest(self, name: bytes | None = None) -> Manifest | None:
-        with self._environment.reading() as txn:
-            return stored_manifest(self._environment, txn, name or self._target)
+        self._start_on_change: Callable[[], None] | None = None
 
     @contextmanager
-    def view(self, name: bytes | None = None) -> Iterator[View]:
-        """Read the slot being written, or the one named. No edit may be made while a view is open."""
+    def view(self) -> Iterator[View]:
+        """Read the slot being written. No edit may be made while a view is open."""
         with self._environment.reading() as txn:
-            yield View(self._environment, txn, self._required(txn, name or self._target))
+            yield View(self._environment, txn, self._required(txn, self._target))
+
+    def manifest(self) -> Manifest:
+        with self.view() as view:
+            return view.manifest
 
     def edit(self, change: Callable[[Edit], T], *, publish: bool = False) -> T:
         """Commit `change` whole or not at all. It may run more than once, so it must touch only the edit."""
@@ -51,36 +53,84 @@ class Writer:
         def transact(txn: lmdb.Transaction) -> T:
             edit = Edit(self._environment, txn, self._required(txn, self._target))
             outcome = change(edit)
+            if self._start_on_change and edit.changes_galaxies:
+                raise _NeedsDraftError
             edit.finish()
             if publish:  # which makes any other draft obsolete
-                self._empty(txn, _other_slot(edit.manifest.slot))
-                txn.delete(layout.DRAFT, db=self._environment.tables[layout.META_TABLE])
-            self._save(txn, layout.PUBLISHED if publish else self._target, edit.manifest)
+                self._discard_draft(_other_slot(edit.manifest.slot), txn)
+            self._save(layout.PUBLISHED if publish else self._target, edit.manifest, txn)
             return outcome
 
-        outcome = self._environment.write(transact)
+        try:
+            outcome = self._environment.write(transact)
+        except _NeedsDraftError:
+            assert self._start_on_change is not None
+            self._start_on_change()
+            outcome = self._environment.write(transact)
         if publish:
-            self._target = layout.PUBLISHED
+            self._target, self._start_on_change = layout.PUBLISHED, None
         return outcome
 
-    def start_draft(self, families: list[str], features: list[str], purpose: str) -> None:
-        """Write to the spare slot from now on, keeping what an interrupted build for `purpose` left there."""
-        draft, published = self.manifest(layout.DRAFT), self.manifest(layout.PUBLISHED)
-        self._target = layout.DRAFT
-        if draft and (draft.families, draft.features, draft.purpose) == (families, features, purpose):
-            return
+    def start_empty(self, families: list[str], features: list[str], purpose: str) -> None:
+        """Write to an empty draft from now on, or to what an interrupted build for `purpose` left."""
+        published = _manifest(self._environment, layout.PUBLISHED)
         slot = _other_slot(published.slot) if published else layout.SLOTS[0]
+        if not self._resume(purpose):
+            self._start(Manifest(slot, families, features, purpose), [])
 
-        def start(txn: lmdb.Transaction) -> None:
-            self._empty(txn, slot)
-            self._save(txn, layout.DRAFT, Manifest(slot, families, features, purpose))
+    def start_copy(self, purpose: str, describe_as: tuple[list[str], list[str]] | None = None) -> None:
+        """Write to a copy of the published slot from now on, or to what an interrupted build left of one.
 
-        self._environment.write(start)
+        With `describe_as`, new families and their features, the copy has no descriptors or previews.
+        Without, it is made only when a galaxy changes, which spares the disk when a build has nothing to add.
+        """
+        published = self.manifest()
+        state = [published.checksums.get(table) for table in ("records", "descriptors", "blobs")]
+        slot, purpose = _other_slot(published.slot), f"{purpose} from {state}"
+        if self._resume(purpose):
+            return
+        tables = [name for name in layout.TABLES if not (describe_as and name in ("descriptors", "previews"))]
+        families, features = describe_as or (published.families, published.features)
+
+        def start() -> None:
+            latest = self.manifest()
+            checksums = {table: latest.checksums.get(table, 0) for table in tables}
+            draft = dataclasses.replace(latest, slot=slot, purpose=purpose, checksums=checksums, vectors=None)
+            self._start(dataclasses.replace(draft, families=families, features=features), tables)
+
+        if describe_as:
+            start()
+        else:
+            self._start_on_change = start
 
     def tidy(self) -> None:
-        published = self.manifest(layout.PUBLISHED)
+        self._start_on_change = None  # it refers back to this writer, which would keep the store open
+        published = _manifest(self._environment, layout.PUBLISHED)
         vector_files.delete_others(self.folder, published.vectors if published else None)
         self._environment.trim()
+
+    def _resume(self, purpose: str) -> bool:
+        draft = _manifest(self._environment, layout.DRAFT)
+        if draft and draft.purpose == purpose:
+            self._target = layout.DRAFT
+        return self._target == layout.DRAFT
+
+    def _start(self, draft: Manifest, copied: Sequence[str]) -> None:
+        """The draft's manifest comes last, so a half-made copy is never resumed."""
+        self._environment.write(partial(self._discard_draft, draft.slot))
+        for table in copied:
+            while self._environment.write(partial(self._copy_more, table, draft.slot)):
+                pass
+        self._environment.write(partial(self._save, layout.DRAFT, draft))
+        self._target, self._start_on_change = layout.DRAFT, None
+
+    def _copy_more(self, table: str, slot: str, txn: lmdb.Transaction) -> bool:
+        source = txn.cursor(self._environment.tables[f"{_other_slot(slot)}.{table}"])
+        target = txn.cursor(self._environment.tables[f"{slot}.{table}"])
+        has_more = source.set_range(bytes(target.key()) + b"\0") if target.last() else source.first()
+        if has_more:
+            target.putmulti(list(itertools.islice(source, COPIED_ENTRIES)), append=True)
+        return has_more
 
     def _required(self, txn: lmdb.Transaction, name: bytes) -> Manifest:
         manifest = stored_manifest(self._environment, txn, name)
@@ -88,10 +138,11 @@ class Writer:
             raise GalindexError(f"no build of {self.folder} has finished; run `galindex build SOURCE`")
         return manifest
 
-    def _save(self, txn: lmdb.Transaction, name: bytes, manifest: Manifest) -> None:
+    def _save(self, name: bytes, manifest: Manifest, txn: lmdb.Transaction) -> None:
         txn.put(name, manifest.encode(), db=self._environment.tables[layout.META_TABLE])
 
-    def _empty(self, txn: lmdb.Transaction, slot: str) -> None:
+    def _discard_draft(self, slot: str, txn: lmdb.Transaction) -> None:
+        txn.delete(layout.DRAFT, db=self._environment.tables[layout.META_TABLE])
         for table in layout.TABLES:
             txn.drop(self._environment.tables[f"{slot}.{table}"], delete=False)
 
@@ -100,19 +151,47 @@ def _other_slot(slot: str) -> str:
     return layout.SLOTS[1 - layout.SLOTS.index(slot)]
 
 
+def _manifest(store: environment.Environment, name: bytes) -> Manifest | None:
+    with store.reading() as txn:
+        return stored_manifest(store, txn, name)
+
+
+def published_manifest(folder: Path) -> Manifest | None:
+    """None unless a build has finished in `folder`."""
+    if not os.path.exists(environment.data_file(folder)):
+        return None
+    return _manifest(environment.shared_environment(folder), layout.PUBLISHED)
+
+
+def _claim(folder: Path, sources: Sequence[str]) -> None:
+    """A new index needs a folder to itself, apart from subfolders that hold its own images."""
+    if folder.is_file():
+        raise GalindexError(f"{folder} is a file, and an index is a folder; choose another --index")
+    folder.mkdir(parents=True, exist_ok=True)
+    if (folder / layout.WRITER_LOCK).exists():
+        return
+    for path in folder.glob("[!.]*"):
+        inside = os.path.abspath(path) + os.sep
+        if path.name in (layout.STORE_FOLDER, layout.VECTOR_FOLDER) or not (
+            path.is_dir() and any((source + os.sep).startswith(inside) for source in sources)
+        ):
+            raise GalindexError(f"{folder} holds other files and is not an index; choose another --index")
+
+
 @contextmanager
-def writing(folder: Path, *, create: bool = False) -> Iterator[Writer]:
-    """Hold the index's writer lock, which the system releases if the process dies."""
+def writing(folder: Path, *, create_for: Sequence[str] | None = None) -> Iterator[Writer]:
+    """Hold the index's writer lock, which the system releases if the process dies.
+
+    With `create_for`, the absolute paths of a build's sources, an index is started if there is none.
+    """
     if system := environment.network_file_system(folder):
         raise GalindexError(
             f"{folder} is on a network file system ({system}), where writing could corrupt the index. "
             "Build or ingest on a local disk, then copy the finished folder here: searching it here is safe"
         )
     try:
-        if create and not environment.data_file(folder).exists():
-            folder.mkdir(parents=True, exist_ok=True)
-            if any(path.name not in OWN_NAMES and path.name[0] != "." for path in folder.iterdir()):
-                raise GalindexError(f"{folder} holds other files and is not an index; choose another --index")
+        if create_for is not None and not environment.data_file(folder).exists():
+            _claim(folder, create_for)
         elif not environment.shared_environment(folder).writable:
             raise GalindexError(f"{folder} is read-only; copy it to a place where you can write")
         with filelock.FileLock(folder / layout.WRITER_LOCK, blocking=False):

@@ -1,0 +1,133 @@
+"""Describing on a Dask cluster. Only this process writes to the index."""
+
+import os
+import pickle
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import cv2
+
+from galindex import __version__
+from galindex.describing.workers import Done, Job, Task
+from galindex.errors import BadImageError, GalindexError
+
+POLL_SECONDS = 1.0
+# How long to wait for the scheduler, and for a first or replacement worker.
+PATIENCE_SETTING = "distributed.comm.timeouts.connect"
+
+
+class ClusterPool:
+    """The workers of a running scheduler, which may come and go."""
+
+    def __init__(self, address: str) -> None:
+        try:
+            import dask
+            import distributed
+        except ImportError as error:
+            raise GalindexError(
+                "--scheduler needs Dask; install it with `pip install 'galindex[cluster]'`"
+            ) from error
+
+        self.size = 1
+        self._address, self._entry = address, _entry_point()
+        self._patience = dask.utils.parse_timedelta(dask.config.get(PATIENCE_SETTING))
+        try:
+            self._client = distributed.Client(address, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise GalindexError(
+                f"cannot reach a Dask scheduler at {address} ({error}); give the address that "
+                "`dask scheduler` prints, such as tcp://127.0.0.1:8786"
+            ) from error
+        self._counted_at = float("-inf")
+        self._empty_since: float | None = None
+
+    def submit(self, job: Job, tasks: Sequence[Task]) -> Any:
+        with self._connected():
+            # As bytes, so that the scheduler, and a worker that lacks galindex, can load the call.
+            return self._client.submit(self._entry, __version__, pickle.dumps((job, tasks)), pure=False)
+
+    def result(self, ticket: Any) -> Done | None:
+        from distributed import KilledWorker
+
+        with self._connected():
+            while True:
+                self._count_threads()
+                try:
+                    version, answer = ticket.result(timeout=POLL_SECONDS)
+                    break
+                except TimeoutError:
+                    continue
+                except KilledWorker:
+                    return None
+        if version != __version__:
+            found = f"has galindex {version}" if version else f"cannot import galindex ({answer})"
+            raise GalindexError(f"a worker of {self._address} {found}; install {__version__} on every worker")
+        done, unreadable = pickle.loads(answer)
+        for path in unreadable:
+            if os.access(path, os.R_OK):
+                raise GalindexError(
+                    f"a worker of {self._address} cannot read {path}; "
+                    "every worker needs the images at the same paths as this machine"
+                )
+        return done
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _count_threads(self) -> None:
+        now = time.monotonic()
+        if now - self._counted_at < POLL_SECONDS:
+            return
+        threads = sum(self._client.nthreads().values())
+        self.size, self._counted_at = max(1, threads), now
+        self._empty_since = None if threads else self._empty_since or now
+        if self._empty_since and now - self._empty_since > self._patience:
+            raise GalindexError(
+                f"the scheduler at {self._address} has had no workers for {self._patience:g} s; start some "
+                f"with `dask worker {self._address}`, and run the same command to resume"
+            )
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        try:
+            yield
+        except GalindexError:
+            raise
+        except Exception as error:  # Dask reports a lost scheduler in many ways, plain Exception among them
+            raise GalindexError(
+                f"the cluster at {self._address} failed ({' '.join(str(error).split())[:200]}); check its "
+                "scheduler and workers, and run the same command to resume"
+            ) from error
+
+
+def _entry_point() -> Callable[[str, bytes], tuple[str | None, Any]]:
+    """A nested function travels by value, so it runs on a worker with another galindex or none."""
+
+    def describe_cutouts(expected: str, call: bytes) -> tuple[str | None, Any]:
+        try:
+            from galindex import __version__ as found
+
+            if found != expected:
+                return found, None
+            from galindex.describing.cluster import run_on_worker
+        except ImportError as error:
+            return None, str(error)
+        return found, run_on_worker(call)
+
+    return describe_cutouts
+
+
+def run_on_worker(call: bytes) -> bytes:
+    """Describe, and name the files that this worker cannot see: that may be no fault of theirs."""
+    cv2.setNumThreads(1)
+    job, tasks = pickle.loads(call)
+    done = job(tasks)
+    refused = (
+        task.source
+        for task, outcome in zip(tasks, done.outcomes, strict=True)
+        if isinstance(outcome, BadImageError)
+    )
+    paths = (path for source in refused for path in (source.path, *source.part.get("files", ())))
+    return pickle.dumps((done, [path for path in paths if not os.access(path, os.R_OK)]))
