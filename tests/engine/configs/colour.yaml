@@ -1,0 +1,3 @@
+extends: paper
+families: [colour-moments]
+selection: {method: none}

@@ -1,0 +1,2 @@
+extends: paper
+selection: {method: none}

@@ -1,0 +1,109 @@
+"""Search against float64 brute force, on enough rows and threads to reach FAISS's inexact paths."""
+
+import faiss
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from tests.engine.support import build
+
+ROWS, WIDTH, K = 12_000, 32, 20
+FILTERS = {None: 100, "slot < 50": 50, "slot < 1": 1}
+
+
+def falling(rng):
+    return rng.standard_normal((ROWS, WIDTH)) * 0.8 ** np.arange(WIDTH)
+
+
+def copies(rng):
+    return rng.standard_normal((ROWS // 100, WIDTH)).repeat(100, axis=0)
+
+
+SHAPES = {
+    "falling": falling,
+    "far-from-zero": lambda rng: 1000 + rng.standard_normal((ROWS, WIDTH)),
+    "two-distant-clumps": lambda rng: falling(rng) + rng.choice([-1e4, 1e4], (ROWS, 1)),
+    "lattice": lambda rng: 100 + rng.integers(0, 2, (ROWS, WIDTH)),
+    "copies": copies,
+}
+
+
+@pytest.fixture(autouse=True)
+def two_threads():
+    before = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(2)
+    yield
+    faiss.omp_set_num_threads(before)
+
+
+class Survey:
+    """An index with ingested and removed rows, whose ids are in another order than its rows."""
+
+    def __init__(self, shape, folder):
+        rng = np.random.default_rng(0)
+        vectors = rng.permutation(SHAPES[shape](rng)).astype(np.float32)
+        ids, slots = rng.permutation(ROWS).astype(str), rng.integers(0, 100, ROWS)
+        table = pa.table({"id": ids, "slot": slots})
+        self.index = build(vectors=vectors[:11_000], labels=table[:11_000], index=folder)
+        self.index.ingest(vectors=vectors[11_000:], labels=table[11_000:])
+        self.whole = self.index.nearest(vectors[:30], k=K), vectors, ids
+        self.index.remove(ids[::40])
+        kept = np.arange(ROWS) % 40 > 0
+        self.vectors, self.ids, self.slots = vectors[kept], ids[kept], slots[kept]
+        self.queries = np.vstack([vectors[:15], vectors[-15:] + np.float32(0.5)])
+
+    def expected(self, query, where=None):
+        allowed = self.slots < FILTERS[where]
+        return brute_force(self.vectors[allowed], self.ids[allowed], query)
+
+
+def brute_force(vectors, ids, query):
+    distances = np.sqrt(((vectors.astype(np.float64) - query) ** 2).sum(axis=1))
+    order = np.lexsort((ids, distances))
+    return list(zip(ids[order].tolist(), distances[order].tolist(), strict=True))
+
+
+def listed(result):
+    return [(one.id, one.distance) for one in result.neighbours]
+
+
+def lines(ids, distances):
+    return [list(zip(*line, strict=True)) for line in zip(ids.tolist(), distances.tolist(), strict=True)]
+
+
+@pytest.fixture(scope="module", params=SHAPES)
+def survey(request, tmp_path_factory):
+    return Survey(request.param, tmp_path_factory.mktemp("exact"))
+
+
+@pytest.mark.parametrize("where", FILTERS)
+def test_single_queries_and_batches(survey, where):
+    expected = [survey.expected(query, where)[:K] for query in survey.queries]
+    assert [listed(survey.index.search(query, k=K, where=where)) for query in survey.queries] == expected
+    assert lines(*survey.index.nearest(survey.queries, k=K, where=where)) == expected
+
+
+def test_a_batch_before_any_removal(survey):
+    found, vectors, ids = survey.whole
+    assert lines(*found) == [brute_force(vectors, ids, query)[:K] for query in vectors[:30]]
+
+
+def test_queries_by_id_leave_themselves_out(survey):
+    ids = survey.ids[:30].tolist()
+    for name, vector, result in zip(
+        ids, survey.vectors, survey.index.search_many(ids=ids, k=K), strict=False
+    ):
+        assert listed(result) == [pair for pair in survey.expected(vector)[: K + 1] if pair[0] != name][:K]
+
+
+def test_a_threshold_includes_its_boundary(survey):
+    for query in survey.queries[::6]:
+        ranked = survey.expected(query)
+        limit = ranked[50][1]
+        assert listed(survey.index.search(query, max_distance=limit)) == [p for p in ranked if p[1] <= limit]
+
+
+@pytest.mark.parametrize("survey", ["far-from-zero"], indirect=True)
+def test_a_batch_large_enough_for_the_matrix_product(survey):
+    found = lines(*survey.index.nearest(survey.vectors[:4100], k=3))
+    assert found[::100] == [survey.expected(query)[:3] for query in survey.vectors[:4100:100]]
