@@ -1,6 +1,7 @@
 # The recipe for galaxies. docs/configs.md explains each key.
 subject: galaxy
-families: [colour-moments]
+families:
+  [morphology, light-profile, colour-profile, isophotes, bars, rings, arms, clumps, ridges, dust, companions]
 selection:
   method: bsca
   fitness: precision

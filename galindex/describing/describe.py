@@ -9,10 +9,18 @@ from xxhash import xxh3_128
 
 from galindex.cutout import Cutout
 from galindex.describing.families import family
-from galindex.describing.subject import Subject
+from galindex.describing.galaxy_frame import RADII, RING_AREAS
+from galindex.describing.locating import NOISE_FLOOR, band_mean
+from galindex.describing.subject import Subject, as_bytes
 
 PREVIEW_SIZE = 96
-PREVIEW_QUALITY = 80
+PREVIEW_QUALITY = 85
+PREVIEW_RADII = 1.4
+UNRESOLVED_RADIUS = 2.0
+BLENDED_SHARE = 0.05
+CUT_SHARE = 0.05
+FAINT_SNR = 3.0
+RING_NUMBERS = np.arange(len(RADII))
 
 
 @dataclass(frozen=True)
@@ -38,15 +46,61 @@ def content_hash(cutout: Cutout) -> str:
 
 
 def describe(cutout: Cutout, families: Sequence[str], *, galaxy: bool = True) -> Description:
+    """With `galaxy` off, for ordinary photographs, no object is sought and there is no quality."""
     subject = Subject(cutout)
     features = np.concatenate([family(name).measure(subject) for name in families], dtype=np.float32)
     features[np.isinf(features)] = np.nan
     kind = f"{'flux' if cutout.linear else 'display'} {','.join(cutout.bands)}"
-    return Description(features, _preview(subject.picture), content_hash(cutout), kind, cutout.ra, cutout.dec)
+    preview = _preview(_around_galaxy(subject) if galaxy else subject.picture)
+    quality = _quality(subject) if galaxy else ()
+    return Description(features, preview, content_hash(cutout), kind, cutout.ra, cutout.dec, *quality)
+
+
+def _quality(subject: Subject) -> tuple[float, float, str]:
+    frame = subject.frame
+    growth = np.cumsum(subject.as_flux(np.maximum(frame.profile, 1e-3)) * RING_AREAS)
+    rings = np.interp(growth[-1] / 2, growth, RING_NUMBERS)
+    radius = float(np.interp(rings, RING_NUMBERS, RADII)) * frame.place.radius
+    inside = slice(int(rings) + 1)
+    snr = float(frame.profile[inside] @ RING_AREAS[inside] / RING_AREAS[inside].sum()) / _noise(subject)
+    faults = {
+        "unresolved": radius < UNRESOLVED_RADIUS,
+        "blended": frame.foreign_profile @ RING_AREAS > BLENDED_SHARE * (frame.raised_profile @ RING_AREAS),
+        "cut": frame.stamp.missing > CUT_SHARE,
+        "faint": snr < FAINT_SNR,
+    }
+    return round(radius, 2), round(max(snr, 0), 1), ",".join(name for name, found in faults.items() if found)
+
+
+def _noise(subject: Subject) -> float:
+    """The scatter of one pixel of the cutout, from differences four pixels apart, which JPEG keeps."""
+    display = subject.display
+    lines = band_mean(
+        display[:: 1 + len(display) // 16, :: 4 if display.shape[1] > 16 else 1].astype(np.float32)
+    )
+    gaps = np.abs(lines[:, 1:] - lines[:, :-1])
+    gaps = np.sort(gaps[lines[:, 1:] > 0] if subject.frame.place.is_padded else gaps, axis=None)
+    return max(1.048 * float(gaps[len(gaps) // 2]) if len(gaps) else 0, NOISE_FLOOR)
+
+
+def _around_galaxy(subject: Subject) -> np.ndarray:
+    """The galaxy and its surroundings, the right way up, from the smallest level that is sharp enough."""
+    place, (height, width) = subject.frame.place, subject.display.shape[:2]
+    side = min(max(2 * PREVIEW_RADII * place.radius, 32), height, width)
+    level = min(len(subject.levels) - 1, max(0, int(np.log2(side / (0.75 * PREVIEW_SIZE)))))
+    left, top = (
+        round(min(max(centre - side / 2, 0), whole - side) / 2**level)
+        for centre, whole in ((place.x, width), (place.y, height))
+    )
+    side = round(side / 2**level)
+    return as_bytes(subject.levels[level][top : top + side, left : left + side])
 
 
 def _preview(picture: np.ndarray) -> bytes:
-    shrink = min(1, PREVIEW_SIZE / max(picture.shape[:2]))
-    size = [max(1, round(side * shrink)) for side in picture.shape[1::-1]]
-    small = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
-    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, PREVIEW_QUALITY])[1].tobytes()
+    shrink = PREVIEW_SIZE / max(picture.shape[:2])
+    if shrink < 1:
+        size = [max(1, round(side * shrink)) for side in picture.shape[1::-1]]
+        picture = cv2.resize(
+            picture, size, interpolation=cv2.INTER_AREA if shrink < 0.6 else cv2.INTER_LINEAR
+        )
+    return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, PREVIEW_QUALITY])[1].tobytes()

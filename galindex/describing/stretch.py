@@ -1,10 +1,117 @@
+"""Turning linear flux into display values, by a rule that no unit of flux can change.
+
+The stretch is the colour-preserving asinh of Lupton et al. 2004. Its scale comes from the galaxy itself, so
+that one galaxy looks much the same in a deep survey and a shallow one.
+"""
+
+import math
+from typing import NamedTuple
+
+import cv2
 import numpy as np
 
 from galindex.cutout import Cutout
+from galindex.describing.locating import SKY_SHARE, Place, band_mean, inwards, locate, pyramid
+from galindex.describing.stamp import resample
+
+RULE = (
+    "asinh, softened at 1/20 of the galaxy's peak or twice the noise, with the sky at 16 and the peak at 240"
+)
+SKY_LEVEL, PEAK_LEVEL = 16.0, 240.0
+SOFTENING_OF_PEAK = 1 / 20
+SOFTENING_OF_NOISE = 2.0
+SKY_SAMPLE_SIDE = 256
+PEAK_SIDE = 48
 
 
-def display_pixels(cutout: Cutout) -> np.ndarray:
+class Stretch(NamedTuple):
+    """`softening` is the flux, in units of the galaxy's peak, at which the stretch turns logarithmic."""
+
+    softening: float
+
+    @property
+    def gain(self) -> float:
+        return (PEAK_LEVEL - SKY_LEVEL) / math.asinh(1 / self.softening)
+
+    def __call__(self, flux: np.ndarray) -> np.ndarray:
+        mean = band_mean(flux) / np.float32(self.softening)
+        mean[np.abs(mean) < 1e-6] = 1e-6
+        factor = np.arcsinh(mean) / mean * np.float32(self.gain / self.softening)
+        # Never quite black, which is kept for pixels without data.
+        return np.clip(flux * factor[..., None] + np.float32(SKY_LEVEL), 1, 4 * PEAK_LEVEL)
+
+    def inverse(self, above_sky: np.ndarray) -> np.ndarray:
+        return np.sinh(above_sky / np.float32(self.gain)) * np.float32(self.softening)
+
+
+def displayed(cutout: Cutout) -> tuple[np.ndarray, Stretch | None]:
+    """The frame on the 0 to 255 scale, in one band or three, and the stretch if it needed one."""
+    pixels, valid = _one_or_three_bands(cutout.pixels), cutout.valid
+    if valid is not None:
+        pixels, valid = _patch_holes(pixels, valid)
     if not cutout.linear:
-        return cutout.pixels
-    flux = cutout.pixels[..., :3] - np.median(cutout.pixels)
-    return (255 * np.arcsinh(100 * flux / flux.max()) / np.arcsinh(100)).astype(np.float32)
+        return pixels, None
+    flux, noise = _above_sky(pixels, valid)
+
+    def stretched(peak: float, softening: float) -> tuple[np.ndarray, Stretch]:
+        stretch = Stretch(max(softening, SOFTENING_OF_NOISE * noise / peak))
+        display = stretch(flux / np.float32(peak))
+        return display if valid is None else display * valid[..., None], stretch
+
+    # A first, deep stretch shows the galaxy even beside a star that outshines it a thousand times.
+    brightest = max(float(flux.max()), 1e-6)
+    place = locate(pyramid(stretched(brightest, 1e-4)[0]))
+    return stretched(max(_peak(flux, place), noise, 1e-6 * brightest), SOFTENING_OF_PEAK)
+
+
+def _one_or_three_bands(pixels: np.ndarray) -> np.ndarray:
+    """Two bands get their mean as green; more than three are averaged into thirds."""
+    count = pixels.shape[2]
+    if count in (1, 3):
+        return pixels
+    thirds = [[0], [0, 1], [1]] if count == 2 else np.array_split(np.arange(count), 3)
+    return np.stack([pixels[..., third].mean(axis=2, dtype=np.float32) for third in thirds], axis=2)
+
+
+def _patch_holes(pixels: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Fill small gaps from their surroundings. Wide ones stay black, and are treated like padding."""
+    weight = cv2.GaussianBlur(valid.astype(np.float32), (0, 0), 2)
+    around = cv2.GaussianBlur(pixels.astype(np.float32), (0, 0), 2).reshape(pixels.shape)
+    holes = ~valid & (weight > 0.02)
+    patched = pixels.astype(np.float32)
+    patched[holes] = around[holes] / weight[holes, None]
+    return patched, valid | holes
+
+
+def _above_sky(pixels: np.ndarray, valid: np.ndarray | None) -> tuple[np.ndarray, float]:
+    """The flux less each band's sky, scaled to a greatest size of 1, and the noise of its band mean."""
+    every = (slice(None, None, 1 + max(pixels.shape) // SKY_SAMPLE_SIDE),) * 2
+    sample = pixels[every]
+    outer = inwards(*sample.shape[:2])
+    if valid is not None and valid[every].any():
+        outer = outer[valid[every].ravel()[outer]]
+    values = sample.reshape(-1, sample.shape[2])[outer[: max(1, int(SKY_SHARE * len(outer)))]].astype(
+        np.float64
+    )
+    for _ in range(3):  # clip away the sources
+        mean = values.mean(axis=1)
+        offsets = np.abs(mean - np.median(mean))
+        noise = 1.4826 * float(np.median(offsets))
+        values = values[offsets <= 3 * noise]
+    flux = pixels - np.median(values, axis=0).astype(np.float32)
+    if valid is not None:
+        flux *= valid[..., None]
+    size = float(np.abs(flux).max()) or 1.0
+    return flux / np.float32(size), noise / size
+
+
+def _peak(flux: np.ndarray, place: Place) -> float:
+    """The galaxy's brightest smoothed light that has a twin across its centre, which a star has not."""
+    step = max(1.0, 2 * place.radius / PEAK_SIDE)
+    side = max(3, round(2 * place.radius / step))
+    light = band_mean(flux)[..., None]
+    sampled = np.nan_to_num(
+        resample(pyramid(light), place._replace(is_padded=False), side, step, 0.0)[..., 0]
+    )
+    smooth = cv2.GaussianBlur(sampled, (0, 0), 0.8)
+    return float(np.minimum(smooth, smooth[::-1, ::-1]).max())

@@ -5,6 +5,7 @@ An index records its families by name, so a released family's values must never 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Literal
 
@@ -14,6 +15,17 @@ if TYPE_CHECKING:
     from galindex.describing.subject import Subject
 
 FAMILY_MODULES = {
+    "morphology": "morphology",
+    "light-profile": "light_profile",
+    "colour-profile": "colour_profile",
+    "isophotes": "isophotes",
+    "bars": "bars",
+    "rings": "rings",
+    "arms": "arms",
+    "clumps": "clumps",
+    "ridges": "ridges",
+    "dust": "dust",
+    "companions": "companions",
     "colour-moments": "colour_moments",
     "co-occurrence": "co_occurrence",
     "contour-moments": "contour_moments",
@@ -32,12 +44,13 @@ class Family:
     measure: Callable[["Subject"], np.ndarray]
 
 
+@cache
 def family(name: str) -> Family:
     return import_module(f"{__name__}.{FAMILY_MODULES[name]}").FAMILY
 
 
 def feature_names(families: Sequence[str]) -> list[str]:
-    """Full names such as `shape.axis_ratio_3`, in the order in which they are stored."""
+    """Full names such as `isophotes.axis_ratio`, in the order in which they are stored."""
     return [f"{name}.{feature}" for name in families for feature in family(name).features]
 
 

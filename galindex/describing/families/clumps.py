@@ -1,0 +1,36 @@
+"""Clumpiness: how much fine, medium and coarse detail there is, and whether it is knots or holes."""
+
+import numpy as np
+
+from galindex.describing.families import Family
+from galindex.describing.galaxy_frame import BETWEEN, INSIDE, OUTSIDE, ZONE_NAMES, Zonal, zone_mean
+from galindex.describing.subject import Subject
+
+ZONAL = Zonal(
+    {
+        **{
+            "contrast_fine": ("core", "inner", "outer"),
+            "contrast_medium": BETWEEN,
+            "contrast_coarse": ("middle",),
+        },
+        **{"medium_to_fine": ZONE_NAMES, "coarse_to_medium": ZONE_NAMES},
+        **{"sharpness_fine": INSIDE, "sharpness_coarse": OUTSIDE},
+        **{"knots_fine": ("middle",), "knots_medium": OUTSIDE, "knots_coarse": ("middle", "outer")},
+    }
+)
+
+
+def _measure(subject: Subject) -> np.ndarray:
+    """`contrast` is the log of the mean absolute detail, and the next two are its ratios between scales.
+
+    `sharpness` is the correlation of one scale with the next, which noise lacks. `knots` runs from -1 for
+    dark spots and lanes to 1 for bright knots.
+    """
+    detail, power = subject.frame.detail, subject.frame.detail_power
+    size = np.abs(detail)
+    contrast = np.log(zone_mean(size) + 1e-3)
+    sharpness = zone_mean(detail[:-1] * detail[1:]) / np.sqrt(power[:-1] * power[1:])
+    return ZONAL([contrast, contrast[1:] - contrast[:-1], sharpness, zone_mean(detail * size) / power])
+
+
+FAMILY = Family("texture", ZONAL.names, _measure)

@@ -1,0 +1,268 @@
+"""Finding the galaxy in its frame: the sky, the centre and an ellipse that holds it.
+
+Everything rests on symmetry under a half turn. Stars and neighbours have no twin on the far side of the
+galaxy, so they drop out, while rings and paired lobes stay.
+"""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from galindex.compiled import kernel
+
+SEARCH_SIDE = 128  # the longest side on which the search runs
+ZOOM_SIDE = 96
+SMALLEST_RADIUS = 5.0  # in searched pixels; a smaller object is measured again on a finer level
+SKY_SHARE = 0.35  # of the pixels, furthest from the middle
+SKY_QUANTILE = 0.3
+NOISE_FLOOR = 0.3  # rounding to 8 bits
+OFFSET_SCALE = 0.05  # of the frame: how far from the middle a cutout's object is expected
+RADIUS_IN_SIGMAS = 2.05
+THINNEST = 0.12
+
+
+class Place(NamedTuple):
+    """Where the galaxy is, in the pixels of the full frame.
+
+    Attributes:
+        radius: The semi-major axis of an ellipse that holds the visible galaxy.
+        angle: Of the major axis, in radians from the columns' direction towards the rows'.
+        sky: The level of each band.
+        is_padded: Whether black pixels are padding, such as the corners of a rotated image, and not sky.
+    """
+
+    x: float
+    y: float
+    radius: float
+    axis_ratio: float
+    angle: float
+    sky: np.ndarray
+    noise: float
+    is_padded: bool
+
+
+def pyramid(display: np.ndarray) -> list[np.ndarray]:
+    """The frame at full size, half size and so on, each of shape (rows, columns, bands)."""
+    levels = [display]
+    while max(levels[-1].shape) > SEARCH_SIDE and min(levels[-1].shape[:2]) >= 16:
+        height, width = (side // 2 for side in levels[-1].shape[:2])
+        even = levels[-1][: 2 * height, : 2 * width]
+        levels.append(
+            cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA).reshape(height, width, -1)
+        )
+    return levels
+
+
+def band_mean(pixels: np.ndarray) -> np.ndarray:
+    bands = pixels.shape[2]
+    return cv2.transform(pixels, np.full((1, bands), 1 / bands, np.float32))
+
+
+def locate(levels: list[np.ndarray]) -> Place:
+    level, left, top = len(levels) - 1, 0, 0
+    window = levels[level]
+    while True:
+        found, zoom = _locate_in(window.astype(np.float32)), 2**level
+        x, y = (found.x + left + 0.5) * zoom - 0.5, (found.y + top + 0.5) * zoom - 0.5
+        if found.radius >= SMALLEST_RADIUS or not level:
+            return found._replace(x=x, y=y, radius=found.radius * zoom)
+        level = max(0, level - 2)
+        left, top = (max(0, round((centre + 0.5) / 2**level) - ZOOM_SIDE // 2) for centre in (x, y))
+        window = levels[level][top : top + ZOOM_SIDE, left : left + ZOOM_SIDE]
+
+
+def _locate_in(pixels: np.ndarray) -> Place:
+    height, width = pixels.shape[:2]
+    light = band_mean(pixels)
+    smooth = cv2.GaussianBlur(light, (5, 5), 1.0)
+    footprint = _footprint(light)
+    candidates = inwards(height, width)
+    if footprint is not None:
+        candidates = candidates[footprint.ravel()[candidates]]
+    sky, noise = _sky(pixels, light, smooth, candidates[: max(1, int(SKY_SHARE * len(candidates))) : 3])
+    excess = np.maximum(smooth - np.float32(sky.sum() / len(sky) + 0.75 * noise), np.float32(0))
+
+    # Taking out the broadest light keeps the glare of a bright neighbour from drawing the centre.
+    coarse = cv2.resize(excess, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
+    down, across = (_broad_blur(side, math.sqrt(coarse.size) / 10) for side in coarse.shape)
+    coarse = np.sqrt(np.maximum(coarse - np.float32(0.8) * (down @ coarse @ across.T), np.float32(0)))
+    pivots = inwards(2 * len(coarse) - 1, 2 * coarse.shape[1] - 1)
+    row, column = _symmetry_centre(coarse, coarse[::-1, ::-1].copy(), pivots)
+    x, y = (column + 1) / 2 * width / coarse.shape[1] - 0.5, (row + 1) / 2 * height / len(coarse) - 0.5
+
+    symmetric = _symmetric(excess, x, y)
+    start = (_best_aperture(symmetric, x, y) / 1.8) ** 2
+    xx, xy, yy, base = _moments(symmetric, x, y, start, 0.0, start, 0.0, 6)
+    x, y = _nucleus(excess, x, y, max(3.0, 0.9 * math.sqrt((xx + yy) / 2)))
+    xx, xy, yy, _ = _moments(_symmetric(excess, x, y), x, y, xx, xy, yy, base, 8)
+    spread = math.hypot((xx - yy) / 2, xy)
+    # Less the variance of the smoothing.
+    major, minor = (max(value - 1, 0.3 * value) for value in ((xx + yy) / 2 + spread, (xx + yy) / 2 - spread))
+    axis_ratio, angle = max(math.sqrt(minor / major), THINNEST), math.atan2(2 * xy, xx - yy) / 2
+    return Place(
+        x, y, RADIUS_IN_SIGMAS * math.sqrt(major), axis_ratio, angle, sky, noise, footprint is not None
+    )
+
+
+@lru_cache(maxsize=16)
+def inwards(height: int, width: int) -> np.ndarray:
+    """Flat pixel numbers, from the corners to the middle."""
+    rows, columns = np.ogrid[:height, :width]
+    return np.argsort(-((2 * rows - height + 1) ** 2 + (2 * columns - width + 1) ** 2).ravel(), kind="stable")
+
+
+@lru_cache(maxsize=16)
+def _broad_blur(side: int, sigma: float) -> np.ndarray:
+    """A matrix that blurs along one axis; for so wide a Gaussian, a product beats a convolution."""
+    weights = np.exp(-0.5 * ((np.arange(side)[:, None] - np.arange(side)) / sigma) ** 2)
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+def _footprint(light: np.ndarray) -> np.ndarray | None:
+    """Where there are data, if black pixels are padding around them; None if they may be sky."""
+    lit = (light > 0.7).view(np.uint8)
+    count = cv2.countNonZero(lit)
+    if not 0.1 * lit.size < count < 0.995 * lit.size:
+        return None
+    inside = cv2.erode(lit, np.ones((5, 5), np.uint8))
+    rim = light[inside > cv2.erode(inside, np.ones((3, 3), np.uint8))]
+    # A black sky has a ragged border, and padding a straight one.
+    if not len(rim) or cv2.countNonZero(inside) < 0.6 * count:
+        return None
+    is_solid = count > 0.85 * cv2.contourArea(cv2.convexHull(cv2.findNonZero(lit)))
+    return inside.view(bool) if is_solid else None
+
+
+def _sky(
+    pixels: np.ndarray, light: np.ndarray, smooth: np.ndarray, outer: np.ndarray
+) -> tuple[np.ndarray, float]:
+    values = smooth.ravel()[outer]
+    order = values.argsort()
+    faint = pixels.reshape(-1, pixels.shape[2]).take(
+        outer[order[: 1 + int(2 * SKY_QUANTILE * len(order))]], 0
+    )
+    sky = np.ones(len(faint), np.float32) @ faint / len(faint)
+    sky += values[order[int(SKY_QUANTILE * len(order))]] - sky.sum() / len(sky)
+    scatter = np.sort(np.abs(light.ravel()[outer] - values))[len(order) // 2]
+    return sky, max(1.48 * float(scatter), NOISE_FLOOR)
+
+
+def _symmetric(image: np.ndarray, x: float, y: float) -> np.ndarray:
+    """The lesser of each pixel and its twin beyond (x, y). A pixel whose twin is off the frame stays."""
+    turn = np.array([[-1, 0, 2 * x], [0, -1, 2 * y]])
+    twin = cv2.warpAffine(image, turn, image.shape[::-1], image.copy(), borderMode=cv2.BORDER_TRANSPARENT)
+    return np.minimum(image, twin, out=twin)
+
+
+@kernel
+def _symmetric_light(image: np.ndarray, turned: np.ndarray, row: int, column: int) -> float:
+    """How much light has a twin beyond the point (row / 2, column / 2)."""
+    height, width = image.shape
+    first, last = max(0, column - width + 1), min(width, column + 1)
+    total = np.float32(0)
+    for y in range(max(0, row - height + 1), min(height, row + 1)):
+        here, there = image[y, first:last], turned[height - 1 - row + y, width - 1 - column + first :]
+        for x in range(len(here)):
+            total += min(here[x], there[x])
+    return float(total)
+
+
+@kernel
+def _symmetry_centre(image: np.ndarray, turned: np.ndarray, pivots: np.ndarray) -> tuple[int, int]:
+    """In half pixels, the point about which most light is symmetric, with a preference for the middle."""
+    height, width = image.shape
+    total = _symmetric_light(image, image, height - 1, width - 1)
+    best, row, column = -1.0, 0, 0
+    for number in range(len(pivots) - 1, -1, -1):
+        y, x = pivots[number] // (2 * width - 1), pivots[number] % (2 * width - 1)
+        offset = ((y - height + 1) ** 2 + (x - width + 1) ** 2) / (4 * height * width * OFFSET_SCALE**2)
+        preference = (1 + offset) ** -1.5
+        if total * preference <= best:
+            break
+        score = _symmetric_light(image, turned, y, x) * preference
+        if score > best:
+            best, row, column = score, y, x
+    # The preference picks the object, but must not pull on its centre.
+    best = _symmetric_light(image, turned, row, column)
+    while True:
+        from_row, from_column = row, column
+        for y in range(max(0, from_row - 1), min(2 * height - 1, from_row + 2)):
+            for x in range(max(0, from_column - 1), min(2 * width - 1, from_column + 2)):
+                score = _symmetric_light(image, turned, y, x)
+                if score > best:
+                    best, row, column = score, y, x
+        if row == from_row and column == from_column:
+            return row, column
+
+
+@kernel
+def _best_aperture(image: np.ndarray, x: float, y: float) -> float:
+    """The radius of the circle whose light stands out most from the noise and from the ring around it."""
+    height, width = image.shape
+    rings = height + width + 2
+    light, area = np.zeros(rings), np.zeros(rings)
+    for row in range(height):
+        for column in range(row % 2, width, 2):
+            ring = int(math.sqrt((column - x) ** 2 + (row - y) ** 2) + 0.5)
+            light[ring] += image[row, column]
+            area[ring] += 1
+    best, radius, inside, inside_area = 0.0, 2.0, 0.0, 0.0
+    for ring in range(rings):
+        inside += light[ring]
+        inside_area += area[ring]
+        around = min(rings - 1, int(1.5 * ring) + 2)
+        if area[around]:
+            score = (inside - 0.5 * inside_area * light[around] / area[around]) / (ring + 1.5)
+            if score > best:
+                best, radius = score, ring + 1.0
+    return radius
+
+
+@kernel
+def _moments(
+    image: np.ndarray, x: float, y: float, xx: float, xy: float, yy: float, base: float, rounds: int
+) -> tuple[float, float, float, float]:
+    """Adaptive second moments: weigh the light by an ellipse, fit the ellipse to the result, and repeat.
+
+    `base` is half of the light on the ellipse's rim, which is taken out so that a halo cannot inflate it.
+    """
+    height, width = image.shape
+    zero, one = np.float32(0), np.float32(1)
+    for _ in range(rounds):
+        scale = 1 / (10 * (xx * yy - xy * xy))
+        a, b, c = np.float32(yy * scale), np.float32(-2 * xy * scale), np.float32(xx * scale)
+        reach_x, reach_y, floor = math.sqrt(10 * xx), math.sqrt(10 * yy), np.float32(base)
+        first, last = max(0, int(x - reach_x)), min(width, int(x + reach_x) + 2)
+        total = sum_xx = sum_xy = sum_yy = rim = rim_area = 0.0
+        for row in range(max(0, int(y - reach_y)), min(height, int(y + reach_y) + 2)):
+            dy, start, values = np.float32(row - y), np.float32(first - x), image[row, first:last]
+            line = line_x = line_xx = line_rim = line_area = zero
+            for column in range(len(values)):
+                dx = np.float32(np.int32(column)) + start
+                depth = max(one - (a * dx * dx + b * dx * dy + c * dy * dy), zero)
+                on_rim = depth * max(np.float32(0.3) - depth, zero)
+                weight = depth * depth * depth * max(values[column] - floor, zero)
+                line, line_x, line_xx = line + weight, line_x + weight * dx, line_xx + weight * dx * dx
+                line_rim, line_area = line_rim + on_rim * values[column], line_area + on_rim
+            total, rim, rim_area = total + line, rim + line_rim, rim_area + line_area
+            sum_xx, sum_xy, sum_yy = sum_xx + line_xx, sum_xy + line_x * dy, sum_yy + line * dy * dy
+        if total <= 0:
+            break
+        base = 0.5 * rim / rim_area if rim_area > 0 else base
+        xx, xy, yy = 1.8 * sum_xx / total + 0.1, 1.8 * sum_xy / total, 1.8 * sum_yy / total + 0.1
+    return xx, xy, yy, base
+
+
+@kernel
+def _nucleus(image: np.ndarray, x: float, y: float, reach: float) -> tuple[float, float]:
+    """The centroid of the brightest light near (x, y). Without a peak there, it hardly moves."""
+    total = sum_x = sum_y = 0.0
+    for row in range(max(0, int(y - reach)), min(image.shape[0], int(y + reach) + 2)):
+        for column in range(max(0, int(x - reach)), min(image.shape[1], int(x + reach) + 2)):
+            light = image[row, column] * max(0.0, 1 - ((column - x) ** 2 + (row - y) ** 2) / reach**2)
+            weight = (light * light * light) ** 2
+            total, sum_x, sum_y = total + weight, sum_x + weight * column, sum_y + weight * row
+    return (sum_x / total, sum_y / total) if total > 1e-6 else (x, y)
