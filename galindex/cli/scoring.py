@@ -57,8 +57,8 @@ def evaluate(
         scores = opened.evaluate(
             k=k, folds=folds, unsupervised=unsupervised, seed=seed, queries=queries or None, **reading
         )
-        report(format, scores.to_dict, lambda: _rows(scores), lambda: show_evaluation(scores))
-        _finish(opened, scores, page)
+        _write_notes_and_page(opened, scores, page)
+    report(format, scores.to_dict, lambda: _rows(scores), lambda: show_evaluation(scores))
 
 
 def compare(
@@ -89,8 +89,8 @@ def compare(
         scores = opened.compare(
             k=k, folds=folds, seeds=seeds, only=only, evaluations=evaluations, workers=workers
         )
-        report(format, scores.to_dict, scores.to_rows, lambda: _show_comparison(scores))
-        _finish(opened, scores, page)
+        _write_notes_and_page(opened, scores, page)
+    report(format, scores.to_dict, scores.to_rows, lambda: _show_comparison(scores))
 
 
 def _check_page(page: Path | None) -> None:
@@ -100,7 +100,10 @@ def _check_page(page: Path | None) -> None:
         check_report_path(page.expanduser())
 
 
-def _finish(opened: "galindex.Index", scores: "Evaluation | Comparison", page: Path | None) -> None:
+def _write_notes_and_page(
+    opened: "galindex.Index", scores: "Evaluation | Comparison", page: Path | None
+) -> None:
+    """Before the table is printed, because a reader such as `head` may end the command there."""
     for note in scores.notes:
         log.warning(note)
     if page:

@@ -223,9 +223,11 @@ def _run(jobs: Sequence[Job], workers: int | None) -> list[list[Attempt]]:
     size, done = min(workers or loky.cpu_count(), MAX_WORKERS), []
     pool = loky.ProcessPoolExecutor(size, timeout=10, initializer=_stay_quiet, env=WORKER_THREADS)
     try:
+        # Not `pool.map`: on Ctrl-C it cancels futures, which loky's shutdown then reports with a traceback.
+        results = [partial(_finish, job) if size == 1 else pool.submit(_finish, job).result for job in jobs]
         with progress("Comparing", len(jobs)) as advance:
-            for attempts in map(_finish, jobs) if size == 1 else pool.map(_finish, jobs):
-                done.append(attempts)
+            for result in results:
+                done.append(result())
                 advance(1)
     except loky.BrokenProcessPool as error:
         raise GalindexError("a worker process died, perhaps for lack of memory; try --workers 1") from error

@@ -11,9 +11,9 @@ def paired_test(differences: np.ndarray, folds: int, queries: int) -> tuple[floa
     """Half the width of the 95% interval of the mean difference, and its two-sided p-value.
 
     Training sets overlap, so the folds' differences are correlated and a plain t-test is far too sure. This
-    is the corrected resampled t-test of Nadeau and Bengio, "Inference for the Generalization Error": the
-    variance of the mean is s² (1/n + test size / training size), which more seeds cannot drive to zero.
-    A few runs can agree exactly by chance, so s is taken to be at least one of a fold's `queries`.
+    is Nadeau and Bengio's corrected resampled t-test: the variance of the mean is
+    s² (1/n + test size / training size), which more seeds cannot drive to zero. A few runs can agree
+    exactly by chance, so s is taken to be at least the worth of one of a fold's `queries`.
     """
     from scipy.stats import t
 
