@@ -1,5 +1,6 @@
 """Describing on a Dask cluster. Only this process writes to the index."""
 
+import logging
 import os
 import pickle
 import time
@@ -74,7 +75,10 @@ class ClusterPool:
         return done
 
     def close(self) -> None:
-        self._client.close()
+        from distributed.utils import silence_logging_cmgr
+
+        with silence_logging_cmgr(logging.CRITICAL):  # after losing its scheduler, Dask logs a traceback
+            self._client.close()
 
     def _count_threads(self) -> None:
         now = time.monotonic()
@@ -96,9 +100,10 @@ class ClusterPool:
         except GalindexError:
             raise
         except Exception as error:  # Dask reports a lost scheduler in many ways, plain Exception among them
+            cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
             raise GalindexError(
-                f"the cluster at {self._address} failed ({' '.join(str(error).split())[:200]}); check its "
-                "scheduler and workers, and run the same command to resume"
+                f"the cluster at {self._address} failed ({cause}); check its scheduler and workers, "
+                "and run the same command to resume"
             ) from error
 
 

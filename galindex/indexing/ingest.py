@@ -1,10 +1,9 @@
 """Storing new and changed cutouts by the rules of identity."""
 
 import dataclasses
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -21,7 +20,7 @@ from galindex.reading import Source
 from galindex.results import IngestReport, Skipped, nothing_usable
 from galindex.searching.fitted import Fitted
 from galindex.storage.edit import Edit
-from galindex.storage.layout import Record
+from galindex.storage.layout import WORK_LIST, Record
 from galindex.storage.view import View
 from galindex.storage.writer import Writer
 
@@ -55,8 +54,14 @@ class Ingestion:
 
     def run(self) -> IngestReport:
         paths, options = self._inputs.paths, self._inputs.options
-        # The work list goes to disk, which has room for any number of files.
-        with tempfile.TemporaryFile(dir=self._writer.folder) as spool:
+        workers, scheduler = options.get("workers"), options.get("scheduler")
+        # The work list goes to disk, which has room for any number of files. Only a process that was killed
+        # leaves it behind, and one of the files may have been the cause.
+        work_list = self._writer.folder / WORK_LIST
+        self._is_risky = work_list.exists() and workers != 1
+        with ExitStack() as cleanup:
+            cleanup.callback(work_list.unlink, missing_ok=True)
+            spool = cleanup.enter_context(work_list.open("w+b"))
             with self._writer.view() as view:
                 total = 0
                 for task in self._scan(view) if paths else ():
@@ -67,15 +72,13 @@ class Ingestion:
                 self._join.report()
             spool.seek(0)
             tasks = (Task(Source(**source), known) for source, known in map(orjson.loads, spool))
-            workers, scheduler = options.get("workers"), options.get("scheduler")
             outcomes = describe_all(
                 self._job, tasks, total, workers=workers, scheduler=scheduler, isolate=self._is_risky
             )
-            with closing(outcomes):
-                for batch in batches(outcomes):
-                    counts, refused = self._writer.edit(partial(self._store_batch, batch))
-                    self._counts += counts
-                    self._skip(refused)
+            for batch in batches(cleanup.enter_context(closing(outcomes))):
+                counts, refused = self._writer.edit(partial(self._store_batch, batch))
+                self._counts += counts
+                self._skip(refused)
         self._writer.edit(self._close_run)
         if paths and not self._counts:
             raise GalindexError(nothing_usable(self._skipped))

@@ -13,6 +13,7 @@ FORMAT_VERSION = 1
 STORE_FOLDER = "store"
 VECTOR_FOLDER = "vectors"
 WRITER_LOCK = "writer.lock"
+WORK_LIST = "work-list"
 
 # Each table exists twice. A build fills the spare slot while searches go on in the published one.
 SLOTS = ("a", "b")
