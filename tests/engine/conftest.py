@@ -7,7 +7,14 @@ import pytest
 
 from galindex import cli as command_line
 from galindex.describing import workers
-from tests.engine.support import build, save_labels, save_many
+from tests.engine.support import build, faiss_threads, save_labels, save_many
+
+
+@pytest.fixture(autouse=True, scope="module")
+def one_thread():
+    """On a loaded machine, threads spend most of their time waiting for each other."""
+    with faiss_threads(1):
+        yield
 
 
 @pytest.fixture

@@ -1,13 +1,16 @@
 """What the engine's tests share: small inputs, and ways to see what an index holds."""
 
 import csv
+import os
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 import cv2
+import faiss
 import numpy as np
 
 import galindex
@@ -74,8 +77,17 @@ def nearest(index, image):
     return neighbour.id, neighbour.distance
 
 
+@contextmanager
+def faiss_threads(count):
+    before = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(count)
+    yield
+    faiss.omp_set_num_threads(before)
+
+
 def python(*arguments, **options):
     """Start Python in a process group of its own, as a shell starts a command."""
+    options.setdefault("env", os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"})
     piped = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "cwd": ROOT}
     return subprocess.Popen([sys.executable, *map(str, arguments)], start_new_session=True, **piped | options)
 

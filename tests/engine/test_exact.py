@@ -1,11 +1,10 @@
 """Search against float64 brute force, on enough rows and threads to reach FAISS's inexact paths."""
 
-import faiss
 import numpy as np
 import pyarrow as pa
 import pytest
 
-from tests.engine.support import build
+from tests.engine.support import build, faiss_threads
 
 ROWS, WIDTH, K = 12_000, 32, 20
 FILTERS = {None: 100, "slot < 50": 50, "slot < 1": 1}
@@ -28,12 +27,10 @@ SHAPES = {
 }
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def two_threads():
-    before = faiss.omp_get_max_threads()
-    faiss.omp_set_num_threads(2)
-    yield
-    faiss.omp_set_num_threads(before)
+    with faiss_threads(2):
+        yield
 
 
 class Survey:
@@ -46,7 +43,8 @@ class Survey:
         table = pa.table({"id": ids, "slot": slots})
         self.index = build(vectors=vectors[:11_000], labels=table[:11_000], index=folder)
         self.index.ingest(vectors=vectors[11_000:], labels=table[11_000:])
-        self.whole = self.index.nearest(vectors[:30], k=K), vectors, ids
+        with faiss_threads(2):
+            self.whole = self.index.nearest(vectors[:30], k=K), vectors, ids
         self.index.remove(ids[::40])
         kept = np.arange(ROWS) % 40 > 0
         self.vectors, self.ids, self.slots = vectors[kept], ids[kept], slots[kept]
@@ -77,7 +75,7 @@ def survey(request, tmp_path_factory):
 
 
 @pytest.mark.parametrize("where", FILTERS)
-def test_single_queries_and_batches(survey, where):
+def test_single_queries_and_batches(survey, where, two_threads):
     expected = [survey.expected(query, where)[:K] for query in survey.queries]
     assert [listed(survey.index.search(query, k=K, where=where)) for query in survey.queries] == expected
     assert lines(*survey.index.nearest(survey.queries, k=K, where=where)) == expected
@@ -88,7 +86,7 @@ def test_a_batch_before_any_removal(survey):
     assert lines(*found) == [brute_force(vectors, ids, query)[:K] for query in vectors[:30]]
 
 
-def test_queries_by_id_leave_themselves_out(survey):
+def test_queries_by_id_leave_themselves_out(survey, two_threads):
     ids = survey.ids[:30].tolist()
     for name, vector, result in zip(
         ids, survey.vectors, survey.index.search_many(ids=ids, k=K), strict=False
@@ -96,7 +94,7 @@ def test_queries_by_id_leave_themselves_out(survey):
         assert listed(result) == [pair for pair in survey.expected(vector)[: K + 1] if pair[0] != name][:K]
 
 
-def test_a_threshold_includes_its_boundary(survey):
+def test_a_threshold_includes_its_boundary(survey, two_threads):
     for query in survey.queries[::6]:
         ranked = survey.expected(query)
         limit = ranked[50][1]

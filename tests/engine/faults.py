@@ -1,0 +1,36 @@
+"""Misbehaviour for real processes. Run as a module, it is the command line with `FaultyJob` in place."""
+
+import os
+import signal
+import threading
+from pathlib import Path
+
+from galindex.describing.workers import Job
+from galindex.indexing import batching, build
+
+
+class FaultyJob(Job):
+    """Acts on a file's name. It leaves `NAME.pid` beside the file to say which process it struck."""
+
+    def _describe(self, task):
+        name, mark = task.source.id, Path(task.source.path).with_suffix(".pid")
+        if name.endswith("poison") or (name.endswith(("crash", "stall")) and not mark.exists()):
+            mark.with_suffix(".new").write_text(str(os.getpid()))
+            mark.with_suffix(".new").replace(mark)
+            if name.endswith("stall"):
+                threading.Event().wait()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return super()._describe(task)
+
+
+class DoomedJob(Job):
+    def __call__(self, tasks):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    from galindex.cli import main
+    from tests.engine import faults
+
+    build.Job, batching.BATCH_ROWS = faults.FaultyJob, 1
+    main()
