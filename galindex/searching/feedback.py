@@ -1,12 +1,15 @@
 """Relevance feedback: ranking galaxies by what sets the examples apart from the rest.
 
-A Gaussian-process regression learns the marks (1 for an example, 0 for a counter-example), with a sample of
-the collection as doubtful counter-examples. It learns twice: linearly on the searched vectors, to shortlist
+A Gaussian-process regression learns the marks (1 for an example, below 0 for a counter-example), with a
+sample of the collection as doubtful zeros. It learns twice: linearly on the searched vectors, to shortlist
 from the whole index in one pass; then on all stored features, which keep what the labels' metric plays down.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -18,11 +21,12 @@ from galindex.searching.queries import Query
 from galindex.storage.reader import Snapshot
 
 BACKGROUND_ROWS = 500
-SHORTLIST = 2000
+SHORTLIST = 1500
+PROBED_EXAMPLES, PROBED_NEIGHBOURS = 5, 100
 BLOCK_ROWS = 4096
-MARK_NOISE = 0.3
-BACKGROUND_NOISE = 3.0
-KERNEL_WIDTH = 1.0  # in mean squared distances between galaxies
+COUNTER_EXAMPLE = -0.3
+MARK_NOISE, BACKGROUND_NOISE = 0.15, 2.0
+KERNEL_WIDTH = 2.0  # in mean squared distances between galaxies
 
 
 @dataclass(frozen=True)
@@ -56,10 +60,10 @@ class Feedback:
         if not len(rows):
             return
         background = snapshot.cached("background", lambda: _background(snapshot))
-        if k is not None and len(rows) > (size := SHORTLIST + 2 * k):
-            promise = self._promise(background)[rows]
-            rows = np.sort(rows[np.argpartition(-promise, size)[:size]])
-        scores, listed = self._scores(rows, background), 0
+        with _thread_pools().limit(limits=1):
+            if k is not None and len(rows) > SHORTLIST + 2 * k:
+                rows = self._shortlist(allowed, SHORTLIST + 2 * k, background)
+            scores, listed = self._scores(rows, background), 0
         for position in np.argsort(-scores, kind="stable"):
             gaps = np.subtract(self._vectors, snapshot.vectors[rows[position]], dtype=np.float64)
             distances = np.linalg.norm(gaps, axis=1)
@@ -75,11 +79,16 @@ class Feedback:
             near[Probe(searched_space(self._snapshot), vector).within(limit).rows] = True
         return near
 
-    def _promise(self, background: _Background) -> np.ndarray:
-        """A linear score for every row."""
+    def _shortlist(self, allowed: np.ndarray, size: int, background: _Background) -> np.ndarray:
+        """The best by a linear score; and as that favours extremes, the neighbours of some examples."""
         known = np.concatenate([self._vectors, background.vectors]) - background.vectors.mean(axis=0)
-        kernel = known @ known.T / (_mean_square_gap(background.vectors) * KERNEL_WIDTH / 2)
-        return self._snapshot.vectors @ (self._weights(kernel) @ known).astype(np.float32)
+        kernel = 0.5 + known @ known.T / _mean_square_gap(background.vectors)
+        promise = self._snapshot.vectors @ (self._weights(kernel) @ known).astype(np.float32)
+        rows, space = np.flatnonzero(allowed), searched_space(self._snapshot)
+        found = [rows[np.argpartition(-promise[rows], size)[:size]]]
+        for example in self._vectors[: self._liked : math.ceil(self._liked / PROBED_EXAMPLES)]:
+            found.append(Probe(space, example).nearest(PROBED_NEIGHBOURS, allowed).rows)
+        return np.unique(np.concatenate(found))
 
     def _scores(self, rows: np.ndarray, background: _Background) -> np.ndarray:
         known = np.concatenate([background.scaling(self._features), background.features])
@@ -90,9 +99,17 @@ class Feedback:
         return np.concatenate([_gaussian(block, known, width) @ weights for block in features])
 
     def _weights(self, kernel: np.ndarray) -> np.ndarray:
-        position = np.arange(len(kernel))
-        noise = np.where(position < len(self._marks), MARK_NOISE, BACKGROUND_NOISE)
-        return np.linalg.solve(kernel + np.diag(noise), (position < self._liked).astype(float))
+        sizes = [self._liked, len(self._marks) - self._liked, len(kernel) - len(self._marks)]
+        noise = np.repeat([MARK_NOISE, MARK_NOISE, BACKGROUND_NOISE], sizes)
+        return np.linalg.solve(kernel + np.diag(noise), np.repeat([1, COUNTER_EXAMPLE, 0], sizes))
+
+
+@cache
+def _thread_pools() -> Any:
+    """On a busy machine, threads that wait for each other make these small matrices many times slower."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def _distinct(marks: Sequence[Query]) -> dict[bytes, Query]:
@@ -103,10 +120,10 @@ def _background(snapshot: Snapshot) -> _Background:
     present = np.flatnonzero(snapshot.present())
     rows = np.random.default_rng(0).choice(present, min(len(present), BACKGROUND_ROWS), replace=False)
     features = snapshot.descriptors(rows)
-    # The user's own embeddings keep their geometry.
-    found = fit_scaling(features, "robust") if snapshot.manifest.families else fit_scaling(features, "none")
-    centre = found.centre if snapshot.manifest.families else features.mean(axis=0)
-    scaling = Scaling(centre.astype(np.float32), found.spread.astype(np.float32), found.limit)
+    found = fit_scaling(features, "robust")
+    if not snapshot.manifest.families:  # the user's own embeddings keep their geometry
+        found = Scaling(found.centre, np.ones_like(found.spread))
+    scaling = Scaling(found.centre.astype(np.float32), found.spread.astype(np.float32), found.limit)
     return _Background(snapshot.vectors[rows].astype(np.float64), scaling(features), scaling)
 
 
