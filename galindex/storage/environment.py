@@ -43,6 +43,13 @@ def data_file(folder: Path) -> Path:
     return folder / layout.STORE_FOLDER / "data.mdb"
 
 
+def check_path(folder: Path) -> None:
+    """LMDB opens only paths that are valid UTF-8."""
+    path = str(folder.absolute())
+    if (shown := layout.text_bytes(path).decode()) != path:
+        raise GalindexError(f"the path {shown} is not valid UTF-8; keep the index in another folder")
+
+
 def create_store(folder: Path) -> None:
     """Make an empty store, under another name first so that a crash leaves none or a whole one."""
     staging = folder / f"{layout.STORE_FOLDER}.new"
@@ -84,6 +91,7 @@ class Environment:
     """An open store. Transactions take turns, because growing the map invalidates every open one."""
 
     def __init__(self, folder: Path) -> None:
+        check_path(folder)
         self._file = data_file(folder).absolute()
         self._turn = threading.RLock()
         needed = (self._file.parent, *self._file.parent.glob("*.mdb"))

@@ -165,6 +165,7 @@ def published_manifest(folder: Path) -> Manifest | None:
 
 def _claim(folder: Path, sources: Sequence[str]) -> None:
     """A new index needs a folder to itself, apart from subfolders that hold its own images."""
+    environment.check_path(folder)
     if folder.is_file():
         raise GalindexError(f"{folder} is a file, and an index is a folder; choose another --index")
     folder.mkdir(parents=True, exist_ok=True)

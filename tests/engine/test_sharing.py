@@ -84,6 +84,14 @@ def test_a_moved_folder_works_and_leaves_its_successor_alone(index, images, tmp_
     assert successor.info(check=True)["count"] == 5000
 
 
+def test_an_index_path_that_is_not_utf8_is_refused(index, images, tmp_path):
+    odd = tmp_path / os.fsdecode(b"caf\xe9")
+    with pytest.raises(GalindexError, match="not valid UTF-8"):
+        build(images, index=odd)
+    with pytest.raises(GalindexError, match="not valid UTF-8"):
+        galindex.open(shutil.copytree(index.folder, odd))
+
+
 def test_searches_see_whole_states_while_another_process_grows_and_rebuilds(folder):
     def point(number):
         return np.pad([number], (0, 255))
