@@ -195,7 +195,7 @@ class Outlier(Galaxy):
     Attributes:
         kind: "odd", "duplicate" or "mislabelled".
         score: For each kind in turn: the mean distance to its nearest galaxies; the distance to its twin;
-            the winner's share of the vote less that of its own label.
+            the share of the vote that goes against its label.
         other: Its nearest galaxy; its twin; its nearest galaxy of the `suggested` type.
         suggested: The type that its neighbours vote for, where that is not its label.
     """

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 HEADERS = {
     "odd": ("mean distance", "nearest"),
     "duplicate": ("distance", "twin"),
-    "mislabelled": ("margin", "such as"),
+    "mislabelled": ("votes against", "such as"),
 }
 
 

@@ -121,21 +121,22 @@ def _mislabelled(collection: _Collection, count: int, k: int) -> list[_Finding]:
     # A class too small to win a vote would be contradicted in every member.
     judged = collection.judged & labelled & (sizes[classes] > k // 2)
 
-    def margin(rows: np.ndarray, found: Ranking) -> np.ndarray:
+    def dissent(rows: np.ndarray, found: Ranking) -> np.ndarray:
+        """The votes against a label that loses, and as a fraction to break ties, the winner's votes."""
         votes = classes[found.rows]
-        return (
-            np.sum(votes == winners(votes)[:, None], 1) - np.sum(votes == classes[rows, None], 1)
-        ) / votes.shape[1]
+        own, top = (np.sum(votes == side[:, None], axis=1) for side in (classes[rows], winners(votes)))
+        return (top > own) * (votes.shape[1] - own + top / (k + 1))
 
     if labelled.sum() < 2 or not judged.any():
         return []
-    rows, found = _suspects(collection.vectors, judged, labelled, k, count, margin)
-    scores, findings = margin(rows, found), []
+    rows, found = _suspects(collection.vectors, judged, labelled, k, count, dissent)
+    scores, findings = dissent(rows, found), []
     for line in np.lexsort((found.distances.mean(axis=1), -scores))[: min(count, np.count_nonzero(scores))]:
         votes = classes[found.rows[line]]
         [winner] = winners(votes[None])
         other = found.rows[line, np.argmax(votes == winner)]
-        findings.append(_Finding(rows[line], scores[line], other, names[winner].decode()))
+        against = np.mean(votes != classes[rows[line]])
+        findings.append(_Finding(rows[line], against, other, names[winner].decode()))
     return findings
 
 

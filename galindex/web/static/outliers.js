@@ -21,7 +21,7 @@ const KINDS = {
   mislabelled: {
     tab: "Doubtful labels",
     title: "Labels that their neighbours contradict",
-    remark: "Each number is the lead of the voted type over the galaxy's own label.",
+    remark: "Each number is the share of the vote that goes against the label.",
     empty: "No label is outvoted by its neighbours.",
     show: (found) =>
       grid(found.map((one) => card(one, { figure: `${Math.round(100 * one.score)}%`, remark: `vote: ${one.suggested}` }))),
