@@ -21,7 +21,7 @@ export async function map(parameters, signal) {
   if (key !== cameraKey) [camera, cameraKey] = [{ ...WHOLE }, key];
   const chart = new Chart(points, signal);
   const shown = points.ids.length;
-  const zoomBy = (factor) => () => chart.zoom(factor);
+  const zoomBy = (factor) => () => chart.step(factor);
   return [
     heading(
       shown < points.total ? `A sample of ${count(shown)} from ${galaxies(points.total)}` : `Map of ${galaxies(shown)}`,
@@ -88,7 +88,16 @@ class Chart {
     this.look({ zoom: camera.zoom, x: camera.x + right / scale[0], y: camera.y + down / scale[1] });
   }
 
-  zoom(factor, x = this.size[0] / 2, y = this.size[1] / 2) {
+  // With no pointer to aim by, zoom towards a galaxy, because the centre may be empty.
+  step(factor) {
+    this.zoom(factor, ...this.places()[this.central()]);
+  }
+
+  central() {
+    return this.nearest(this.size.map((side) => side / 2), Infinity);
+  }
+
+  zoom(factor, x, y) {
     const zoom = Math.min(MAX_ZOOM, Math.max(1, camera.zoom * factor));
     const shift = zoom / camera.zoom - 1;
     camera.zoom = zoom;
@@ -119,15 +128,14 @@ class Chart {
 
   key(event) {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    const step = { ArrowLeft: [-40, 0], ArrowRight: [40, 0], ArrowUp: [0, -40], ArrowDown: [0, 40] }[event.key];
+    const shift = { ArrowLeft: [-40, 0], ArrowRight: [40, 0], ArrowUp: [0, -40], ArrowDown: [0, 40] }[event.key];
     const factor = { "+": 1.6, "=": 1.6, "-": 1 / 1.6 }[event.key];
-    if (step) this.pan(...step);
-    else if (factor) this.zoom(factor);
+    if (shift) this.pan(...shift);
+    else if (factor) this.step(factor);
     else if (event.key !== "Enter") return;
     event.preventDefault();
-    const central = this.nearest(this.size.map((side) => side / 2), Infinity);
-    if (event.key === "Enter") this.open(central);
-    else this.choose(central);
+    if (event.key === "Enter") this.open(this.central());
+    else this.choose(this.central());
   }
 
   at(x, y) {
