@@ -6,13 +6,13 @@ selection:
   method: bsca
   fitness: precision
   warm_start: true
-  population: 12
-  iterations: 20
-  patience: 8
+  population: 10
+  iterations: 15
+  patience: 15
   neighbours: 20
   folds: 10
   sample: 2000
-  feature_cost: 0.0
+  share: 0.66
 normalisation:
   scaling: robust
   learn_metric: true

@@ -11,7 +11,7 @@ selection:
   neighbours: 20
   folds: 10
   sample: 4000
-  feature_cost: 0.0
+  share: 1.0
 normalisation:
   scaling: standard
   learn_metric: false

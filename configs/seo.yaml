@@ -12,7 +12,7 @@ selection:
   neighbours: 20
   folds: 4
   sample: 1000
-  feature_cost: 0.0
+  share: 1.0
 normalisation:
   scaling: standard
   learn_metric: false

@@ -54,7 +54,7 @@ class Selection(_Section):
     neighbours: Annotated[Whole, Field(ge=1, le=1000)]
     folds: Annotated[Whole, Field(ge=2, le=100)]
     sample: Annotated[Whole, Field(ge=20, le=20_000)]
-    feature_cost: Annotated[Real, Field(ge=0, le=1)]
+    share: Annotated[Real, Field(gt=0, le=1)]
 
 
 class Normalisation(_Section):

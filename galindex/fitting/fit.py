@@ -1,5 +1,7 @@
 """Fitting the model: scaling, then the mask, then the metric and the SVM."""
 
+import dataclasses
+
 import numpy as np
 
 from galindex.fitting.folds import stratified_folds
@@ -27,11 +29,12 @@ def fit_model(features: np.ndarray, labels: np.ndarray, recipe: Recipe, offered:
     unit_length = recipe.normalisation.unit_length
     if len(names) < 2 or len(classes) < FEWEST_LABELS:
         lack = "No labels" if not len(names) else "Only one class" if len(names) == 1 else "Too few labels"
-        note = f"{lack} to select on, so all {selected.sum()} informative features are kept."
         if recipe.subject == "vector":  # the user's own embeddings keep their geometry
-            selected, scaling = offered, fit_scaling(features, "none")
             note = f"{lack} to learn from, so the vectors are searched as given."
-        return Model(selected, scaling.take(selected), unit_length=unit_length, notes=(note,))
+            return Model(offered, fit_scaling(features, "none"), unit_length=unit_length, notes=(note,))
+        note = f"{lack} to select on, so all {selected.sum()} informative features are kept."
+        model = Model(selected, scaling.take(selected), unit_length=unit_length, notes=(note,))
+        return _with_metric(model, features, labelled, None, recipe, rng)
 
     rows = features[labelled]
     scaled, svm, notes = scaling(rows)[:, selected], {}, []
@@ -47,8 +50,22 @@ def fit_model(features: np.ndarray, labels: np.ndarray, recipe: Recipe, offered:
     else:
         choice = _choose(scaled, classes, recipe, rng)
     selected[selected] = choice.mask
-    matrix = fit_metric(scaled[:, choice.mask], classes, rng) if recipe.normalisation.learn_metric else None
-    return Model(selected, scaling.take(selected), matrix, unit_length, svm, choice.history, tuple(notes))
+    model = Model(selected, scaling.take(selected), None, unit_length, svm, choice.history, tuple(notes))
+    return _with_metric(model, features, labelled, classes, recipe, rng)
+
+
+def _with_metric(
+    model: Model,
+    features: np.ndarray,
+    labelled: np.ndarray,
+    classes: np.ndarray | None,
+    recipe: Recipe,
+    rng: np.random.Generator,
+) -> Model:
+    if not recipe.normalisation.learn_metric:
+        return model
+    membership, matrix = fit_metric(model.scaled(features), labelled, classes, rng)
+    return dataclasses.replace(model, membership=membership, matrix=matrix)
 
 
 def _choose(scaled: np.ndarray, classes: np.ndarray, recipe: Recipe, rng: np.random.Generator) -> Choice:

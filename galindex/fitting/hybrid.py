@@ -73,7 +73,7 @@ def evolve(
 
     def measure(chromosome: np.ndarray) -> float:
         mask, settings = decoded(chromosome)
-        return fitness(settings, mask) - selection.feature_cost * mask.mean() if mask.any() else -np.inf
+        return fitness(settings, mask) if mask.any() else -np.inf
 
     width = fitness.width + (0 if fixed else 2 * BITS)
     trial = Trial(measure, width, selection.population, selection.iterations)

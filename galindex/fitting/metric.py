@@ -1,5 +1,41 @@
+"""The learned normalisation: scaled features and class membership, joined into one searched vector."""
+
 import numpy as np
 
+from galindex.fitting.membership import Membership, fit_membership
 
-def fit_metric(scaled: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> np.ndarray | None:
-    return None
+# Beside features whose spread totals 1. More gives purer classes; less keeps more of the likeness that the
+# labels do not name, such as bars and dust.
+CLASS_WEIGHT = 2.0
+KEPT_VARIANCE = 0.985
+WIDTH_STEP = 8  # FAISS is fastest on whole registers
+MOST_CLASSES = 256
+
+
+def principal_axes(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The variances, largest first, and their axes as columns."""
+    centred = vectors - vectors.mean(axis=0, dtype=np.float64)
+    variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
+    return np.maximum(variances[::-1], 0), axes[:, ::-1]
+
+
+def fit_metric(
+    scaled: np.ndarray, labelled: np.ndarray, classes: np.ndarray | None, rng: np.random.Generator
+) -> tuple[Membership | None, np.ndarray]:
+    """The membership, learned from the `labelled` rows, and the matrix that follows it.
+
+    The matrix weighs the two parts and turns them to their principal axes, less those that hold almost
+    nothing. A sample too small to show which those are keeps them all.
+    """
+    weights = np.full(scaled.shape[1], 1 / np.sqrt(max(scaled.var(axis=0).sum(), 1e-12)))
+    membership, joined = None, scaled
+    if classes is not None and classes.max() < MOST_CLASSES:
+        membership = fit_membership(scaled[labelled], classes, rng)
+        joined = np.hstack([scaled, membership(scaled)])
+        weights = np.append(weights, np.full(len(membership.bias), CLASS_WEIGHT))
+    variances, axes = principal_axes(joined * weights)
+    width = len(variances)
+    if len(scaled) >= 5 * width:
+        dropped = np.searchsorted(np.cumsum(variances[::-1]), 1 - KEPT_VARIANCE)
+        width = max(1, -((dropped - width) // WIDTH_STEP)) * WIDTH_STEP
+    return membership, weights[:, None] * axes[:, :width]

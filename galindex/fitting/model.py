@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from galindex.fitting.membership import Membership
 from galindex.fitting.scaling import Scaling
 
 
@@ -15,7 +16,7 @@ class Model:
     Attributes:
         selected: For each stored feature, True if it is kept.
         scaling: For the kept features.
-        matrix: The linear map applied after scaling, if any.
+        matrix: The linear map of the scaled features, followed by their class `membership`, if any.
         svm: The classifier's arrays, if the recipe has one.
         history: The selector's best fitness after each iteration.
         notes: What the user should know about the fit.
@@ -28,6 +29,7 @@ class Model:
     svm: Mapping[str, np.ndarray] = field(default_factory=dict)
     history: tuple[float, ...] = ()
     notes: tuple[str, ...] = ()
+    membership: Membership | None = None
 
     def scaled(self, features: np.ndarray) -> np.ndarray:
         """The kept features in units of their spread."""
@@ -36,6 +38,8 @@ class Model:
     def transform(self, features: np.ndarray) -> np.ndarray:
         """Work in float64 and round once, so that a row's vector does not depend on its batch."""
         vectors = self.scaled(features)
+        if self.membership is not None:
+            vectors = np.hstack([vectors, self.membership(vectors)])
         if self.matrix is not None:
             vectors = vectors @ self.matrix
         if self.unit_length:
@@ -53,6 +57,7 @@ class Model:
             "history": self.history,
             "notes": np.array(self.notes, dtype=str),
             **{f"svm_{name}": array for name, array in self.svm.items()},
+            **(self.membership.to_arrays() if self.membership else {}),
         }
         return {name: np.asarray(value) for name, value in values.items() if value is not None}
 
@@ -66,4 +71,5 @@ class Model:
             svm={name[4:]: array for name, array in arrays.items() if name.startswith("svm_")},
             history=tuple(arrays["history"].tolist()),
             notes=tuple(arrays["notes"].tolist()),
+            membership=Membership.from_arrays(arrays),
         )

@@ -26,9 +26,9 @@ class TableScope:
     def of(cls, catalogue: "Catalogue | None") -> "TableScope":
         if catalogue is None:
             return cls()
-        if catalogue.has_labels and len(catalogue._labels.dictionary) > layout.MAX_CLASSES:
+        if catalogue.class_count > layout.MAX_CLASSES:
             raise GalindexError(f"{catalogue.name}: its labels make {layout.TOO_MANY_CLASSES}")
-        return cls(catalogue.has_labels, catalogue._ra.type != "null", frozenset(catalogue._columns))
+        return cls(catalogue.has_labels, catalogue.has_positions, catalogue.column_names)
 
     def apply(self, record: Record, entry: "Entry | None", classes: Collection[str]) -> Record:
         """The record with its row's values, and its label spelt as the index's `classes` are."""

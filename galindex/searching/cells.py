@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import faiss
 import numpy as np
 
+from galindex.fitting.metric import principal_axes
 from galindex.searching.exact import Ranking
-from galindex.searching.geometry import principal_axes
 
 CELL_ROWS = 4096
 

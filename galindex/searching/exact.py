@@ -120,7 +120,11 @@ class Probe:
         """Squared distances in float32, summed from differences so that the error is relative."""
         squared = np.empty(len(rows), dtype=np.float32)
         pointers = map(faiss.swig_ptr, (squared, self._query, self._space.vectors, rows))
+        # One query runs on one thread anyway, and waking the others costs milliseconds on a busy machine.
+        threads = faiss.omp_get_max_threads()
+        faiss.omp_set_num_threads(1)
         faiss.fvec_L2sqr_by_idx(*pointers, len(self._query), 1, len(rows))  # type: ignore[attr-defined]
+        faiss.omp_set_num_threads(threads)
         return squared
 
     def _settle(self, rows: np.ndarray) -> Ranking:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from galindex.fitting.metric import principal_axes
 from galindex.searching.exact import Space, nearest
 
 SKETCH_WIDTHS = (8, 16, 32, 64, 128)
@@ -48,13 +49,6 @@ class Geometry:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Geometry":
         return cls(arrays["origin"], arrays["axes"], arrays["reach"])
-
-
-def principal_axes(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The variances, largest first, and their axes as columns."""
-    centred = vectors - vectors.mean(axis=0, dtype=np.float64)
-    variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
-    return np.maximum(variances[::-1], 0), axes[:, ::-1]
 
 
 def fit_geometry(vectors: np.ndarray, rng: np.random.Generator) -> Geometry:

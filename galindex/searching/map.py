@@ -6,9 +6,9 @@ random others, as in UMAP, so a step costs the same for each galaxy however many
 
 import numpy as np
 
+from galindex.fitting.metric import principal_axes
 from galindex.results import GalaxyMap
 from galindex.searching.cells import CELL_ROWS, cells, neighbours_in
-from galindex.searching.geometry import principal_axes
 from galindex.searching.search import checked_k, passing_rows
 from galindex.storage.reader import Reader
 

@@ -21,7 +21,7 @@ class View:
 
     def __init__(self, environment: Environment, txn: lmdb.Transaction, manifest: Manifest) -> None:
         self.manifest = manifest
-        self._txn = txn
+        self._environment, self._txn = environment, txn  # the store stays shared while its handles live
         self._tables = {name: environment.tables[f"{manifest.slot}.{name}"] for name in layout.TABLES}
 
     def get(self, table: str, key: bytes) -> Any:

@@ -52,7 +52,9 @@ class Catalogue:
         columns: dict[str, pa.Array],
     ) -> None:
         self.name = name
-        self.has_labels = labels is not None
+        self.has_labels, self.has_positions = labels is not None, sky is not None
+        self.class_count = 0 if labels is None else len(labels.dictionary)
+        self.column_names = frozenset(columns)
         self._ids, self._files, self._columns = ids, files, columns
         absent = pa.nulls(len(ids))
         self._labels = absent if labels is None else labels

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from galindex.errors import GalindexError
-from galindex.tables.cells import as_numbers, as_present_text, first_true, is_text
+from galindex.tables.cells import TEXT, as_numbers, as_present_text, first_true, is_text
 from galindex.tables.formats import Column
 
 _QUALIFIERS = ("", "deg", "degrees", "j2000", "j2000deg", "2000", "icrs", "hms", "dms")
@@ -106,7 +106,8 @@ def parse_position(ra: str, dec: str) -> tuple[float, float]:
     """One position as a user types it, in degrees."""
     position = []
     for name, text, axis in (("ra", ra, RA), ("dec", dec, DEC)):
-        [degrees] = _parse(pa.array([text.strip()]), Column(name, pa.array([text])), axis)
+        cells = pa.array([text.strip()], TEXT)
+        [degrees] = _parse(cells, Column(name, cells), axis)
         if not axis.lowest <= degrees <= axis.highest:
             raise GalindexError(f"{name} is {text!r}, which is not a coordinate. Write {axis.expected}.")
         position.append(float(degrees))

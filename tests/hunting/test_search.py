@@ -99,7 +99,6 @@ def test_search_by_position(field):
     assert field.index.search(ra=field.ra[4], dec=field.dec[4] + 1e-5) == field.index.search(id=field.ids[4])
 
 
-@pytest.mark.xfail(reason="parse_position builds string arrays, and is_text knows only large_string")
 def test_search_by_sexagesimal_position(field):
     ra, dec = SkyCoord(field.ra[5], field.dec[5], unit="deg").to_string("hmsdms", sep=":").split()
     assert field.index.search(ra=ra, dec=dec).query == field.ids[5]

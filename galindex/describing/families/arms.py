@@ -27,7 +27,7 @@ ZONAL = Zonal(
         "m3": BETWEEN,
         "paired_medium": INSIDE,
         "paired_coarse": OUTSIDE,
-        "unpaired_medium": INSIDE,
+        "unpaired_medium": ZONE_NAMES,
         **{"coherence_fine": ZONE_NAMES[:2], "circular_fine": BETWEEN},
         **{"winding_fine": BETWEEN, "pitch_fine": ZONE_NAMES[:2]},
         **{"coherence_coarse": INSIDE, "circular_coarse": OUTSIDE},

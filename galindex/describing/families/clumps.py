@@ -10,8 +10,8 @@ ZONAL = Zonal(
     {
         **{
             "contrast_fine": ("core", "inner", "outer"),
-            "contrast_medium": BETWEEN,
-            "contrast_coarse": ("middle",),
+            "contrast_medium": OUTSIDE,
+            "contrast_coarse": ("middle", "outer"),
         },
         **{"medium_to_fine": ZONE_NAMES, "coarse_to_medium": ZONE_NAMES},
         **{"sharpness_fine": INSIDE, "sharpness_coarse": OUTSIDE},
