@@ -2,6 +2,7 @@
 subject: galaxy
 families:
   [morphology, light-profile, colour-profile, isophotes, bars, rings, arms, clumps, ridges, dust, companions]
+stretch: asinh-25
 selection:
   method: bsca
   fitness: precision

@@ -71,6 +71,7 @@ class Recipe(_Section):
     name: str
     subject: Literal["galaxy", "photograph", "vector"]
     families: Annotated[list[Annotated[str, _one_of([*FAMILY_MODULES])]], Field(min_length=1)]
+    stretch: Literal["asinh-25"]  # the rule for linear flux, named so that an index records it
     selection: Selection
     normalisation: Normalisation
     classifier: Literal["vote", "svm"]

@@ -64,7 +64,7 @@ def _summary(facts: dict[str, Any]) -> dict[str, str]:
         "galaxies": f"{facts['count']:,}, of which {facts['labelled']:,} labelled",
         "classes": _listed([f"{name} ({count:,})" for name, count in facts["classes"].items()]),
         "images": _listed([f"{kind} ({count:,})" for kind, count in facts["kinds"].items()]),
-        "recipe": f"{facts['recipe']['name']}, seed {facts['recipe']['seed']}",
+        "recipe": "{name}, seed {seed}, stretch for linear flux {stretch}".format(**facts["recipe"]),
         "features": f"{len(facts['selected'])} of {len(facts['features'])} kept, "
         f"searched as {facts['dimensions']} dimensions",
         "families": ", ".join(f"{name} {kept[name]}/{offered[name]}" for name in facts["families"]),

@@ -9,7 +9,7 @@ from xxhash import xxh3_128
 
 from galindex.cutout import Cutout
 from galindex.describing.families import family
-from galindex.describing.galaxy_frame import RADII, RING_AREAS
+from galindex.describing.galaxy_frame import RADII, RING_AREAS, ring_mean
 from galindex.describing.locating import NOISE_FLOOR, band_mean
 from galindex.describing.subject import Subject, as_bytes
 
@@ -17,7 +17,7 @@ PREVIEW_SIZE = 96
 PREVIEW_QUALITY = 85
 PREVIEW_RADII = 1.4
 UNRESOLVED_RADIUS = 2.0
-BLENDED_SHARE = 0.05
+BLENDED_SHARE = 0.15
 CUT_SHARE = 0.05
 FAINT_SNR = 3.0
 RING_NUMBERS = np.arange(len(RADII))
@@ -58,14 +58,19 @@ def describe(cutout: Cutout, families: Sequence[str], *, galaxy: bool = True) ->
 
 def _quality(subject: Subject) -> tuple[float, float, str]:
     frame = subject.frame
-    growth = np.cumsum(subject.as_flux(np.maximum(frame.profile, 1e-3)) * RING_AREAS)
+    flux = ring_mean(subject.as_flux(frame.light))
+    growth = np.cumsum(np.maximum(flux, 1e-9) * RING_AREAS)
     rings = np.interp(growth[-1] / 2, growth, RING_NUMBERS)
-    radius = float(np.interp(rings, RING_NUMBERS, RADII)) * frame.place.radius
+    radius = float(np.interp(rings + 0.5, RING_NUMBERS, RADII)) * frame.place.radius
+    signal, noise = (
+        (flux, max(subject.stretch.noise, 1e-6)) if subject.stretch else (frame.profile, _noise(subject))
+    )
     inside = slice(int(rings) + 1)
-    snr = float(frame.profile[inside] @ RING_AREAS[inside] / RING_AREAS[inside].sum()) / _noise(subject)
+    snr = float(signal[inside] @ RING_AREAS[inside] / RING_AREAS[inside].sum()) / noise
+    with_others = ring_mean(subject.as_flux(frame.light + frame.foreign)) @ RING_AREAS
     faults = {
         "unresolved": radius < UNRESOLVED_RADIUS,
-        "blended": frame.foreign_profile @ RING_AREAS > BLENDED_SHARE * (frame.raised_profile @ RING_AREAS),
+        "blended": with_others > (1 + BLENDED_SHARE) * growth[-1],
         "cut": frame.stamp.missing > CUT_SHARE,
         "faint": snr < FAINT_SNR,
     }

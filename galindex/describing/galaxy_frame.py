@@ -7,7 +7,7 @@ import numpy as np
 
 from galindex.compiled import kernel
 from galindex.describing.locating import Place
-from galindex.describing.stamp import blur, cut_stamp
+from galindex.describing.stamp import blur, cut_stamp, recentred
 
 SIDE = 64
 UNIT = (SIDE / 2 - 1) / 1.15  # stamp pixels in the galaxy's radius
@@ -76,7 +76,7 @@ class GalaxyFrame:
     """
 
     def __init__(self, levels: list[np.ndarray], place: Place) -> None:
-        self.place = place
+        self.place = place = recentred(levels, place, UNIT)
         self.stamp = cut_stamp(levels, place, SIDE, UNIT)
         self._corners, self._weights = _polar_taps(_ALONG, _ACROSS, np.float32(place.axis_ratio))
         self.light = self.sample(self.stamp.light)
@@ -104,9 +104,9 @@ class GalaxyFrame:
         return self.logarithm(self.light)
 
     @cached_property
-    def foreign_profile(self) -> np.ndarray:
-        """By ring, the light of the stars and neighbours that were cut away."""
-        return ring_mean(self.sample(self.stamp.foreign))
+    def foreign(self) -> np.ndarray:
+        """The polar map of the stars and neighbours that were cut away."""
+        return self.sample(self.stamp.foreign)
 
     @cached_property
     def waves(self) -> np.ndarray:

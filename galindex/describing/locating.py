@@ -20,6 +20,7 @@ SKY_SHARE = 0.35  # of the pixels, furthest from the middle
 SKY_QUANTILE = 0.3
 NOISE_FLOOR = 0.3  # rounding to 8 bits
 OFFSET_SCALE = 0.05  # of the frame: how far from the middle a cutout's object is expected
+LEAST_PREFERENCE = 0.003  # so that a lone galaxy in a corner still outweighs noise in the middle
 RADIUS_IN_SIGMAS = 2.05
 THINNEST = 0.12
 
@@ -88,7 +89,8 @@ def _locate_in(pixels: np.ndarray) -> Place:
     # Taking out the broadest light keeps the glare of a bright neighbour from drawing the centre.
     coarse = cv2.resize(excess, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
     down, across = (_broad_blur(side, math.sqrt(coarse.size) / 10) for side in coarse.shape)
-    coarse = np.sqrt(np.maximum(coarse - np.float32(0.8) * (down @ coarse @ across.T), np.float32(0)))
+    coarse -= np.float32(0.8) * (down @ coarse @ across.T) + np.float32(0.3 * noise)
+    coarse = np.sqrt(np.maximum(coarse, np.float32(0)))
     pivots = inwards(2 * len(coarse) - 1, 2 * coarse.shape[1] - 1)
     row, column = _symmetry_centre(coarse, coarse[::-1, ::-1].copy(), pivots)
     x, y = (column + 1) / 2 * width / coarse.shape[1] - 0.5, (row + 1) / 2 * height / len(coarse) - 0.5
@@ -96,7 +98,7 @@ def _locate_in(pixels: np.ndarray) -> Place:
     symmetric = _symmetric(excess, x, y)
     start = (_best_aperture(symmetric, x, y) / 1.8) ** 2
     xx, xy, yy, base = _moments(symmetric, x, y, start, 0.0, start, 0.0, 6)
-    x, y = _nucleus(excess, x, y, max(3.0, 0.9 * math.sqrt((xx + yy) / 2)))
+    x, y = nucleus(excess, x, y, max(3.0, 0.9 * math.sqrt((xx + yy) / 2)))
     xx, xy, yy, _ = _moments(_symmetric(excess, x, y), x, y, xx, xy, yy, base, 8)
     spread = math.hypot((xx - yy) / 2, xy)
     # Less the variance of the smoothing.
@@ -123,17 +125,17 @@ def _broad_blur(side: int, sigma: float) -> np.ndarray:
 
 def _footprint(light: np.ndarray) -> np.ndarray | None:
     """Where there are data, if black pixels are padding around them; None if they may be sky."""
-    lit = (light > 0.7).view(np.uint8)
+    lit = (light > 0.5).view(np.uint8)
     count = cv2.countNonZero(lit)
-    if not 0.1 * lit.size < count < 0.995 * lit.size:
+    if not 0.02 * lit.size < count < 0.995 * lit.size:
+        return None
+    # Padding lies outside a convex picture. A black sky shows between its sources too.
+    outlines, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    hull = cv2.fillConvexPoly(np.zeros_like(lit), cv2.convexHull(np.concatenate(outlines)), (1,))
+    if cv2.countNonZero(hull) - count > min(0.35 * (lit.size - count), 0.1 * count):
         return None
     inside = cv2.erode(lit, np.ones((5, 5), np.uint8))
-    rim = light[inside > cv2.erode(inside, np.ones((3, 3), np.uint8))]
-    # A black sky has a ragged border, and padding a straight one.
-    if not len(rim) or cv2.countNonZero(inside) < 0.6 * count:
-        return None
-    is_solid = count > 0.85 * cv2.contourArea(cv2.convexHull(cv2.findNonZero(lit)))
-    return inside.view(bool) if is_solid else None
+    return inside.view(bool) if cv2.countNonZero(inside) > 0.5 * count else None
 
 
 def _sky(
@@ -179,7 +181,7 @@ def _symmetry_centre(image: np.ndarray, turned: np.ndarray, pivots: np.ndarray) 
     for number in range(len(pivots) - 1, -1, -1):
         y, x = pivots[number] // (2 * width - 1), pivots[number] % (2 * width - 1)
         offset = ((y - height + 1) ** 2 + (x - width + 1) ** 2) / (4 * height * width * OFFSET_SCALE**2)
-        preference = (1 + offset) ** -1.5
+        preference = (1 + offset) ** -1.5 + LEAST_PREFERENCE
         if total * preference <= best:
             break
         score = _symmetric_light(image, turned, y, x) * preference
@@ -257,12 +259,18 @@ def _moments(
 
 
 @kernel
-def _nucleus(image: np.ndarray, x: float, y: float, reach: float) -> tuple[float, float]:
-    """The centroid of the brightest light near (x, y). Without a peak there, it hardly moves."""
-    total = sum_x = sum_y = 0.0
+def nucleus(image: np.ndarray, x: float, y: float, reach: float) -> tuple[float, float]:
+    """The centroid of the brightest light near (x, y), if (x, y) is on its slope and not in a hollow."""
+    total = sum_x = sum_y = brightest = here = 0.0
     for row in range(max(0, int(y - reach)), min(image.shape[0], int(y + reach) + 2)):
         for column in range(max(0, int(x - reach)), min(image.shape[1], int(x + reach) + 2)):
-            light = image[row, column] * max(0.0, 1 - ((column - x) ** 2 + (row - y) ** 2) / reach**2)
-            weight = (light * light * light) ** 2
-            total, sum_x, sum_y = total + weight, sum_x + weight * column, sum_y + weight * row
-    return (sum_x / total, sum_y / total) if total > 1e-6 else (x, y)
+            nearness = 1 - ((column - x) ** 2 + (row - y) ** 2) / reach**2
+            if nearness > 0:
+                weight = (image[row, column] * nearness) ** 6
+                total, sum_x, sum_y = total + weight, sum_x + weight * column, sum_y + weight * row
+                brightest = max(brightest, image[row, column])
+                here += image[row, column] * max(0.0, 1 - abs(column - x)) * max(0.0, 1 - abs(row - y))
+    if total < 1e-6:
+        return x, y
+    trust = min(max(4 * here / brightest - 1, 0.0), 1.0)
+    return x + trust * (sum_x / total - x), y + trust * (sum_y / total - y)

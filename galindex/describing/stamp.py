@@ -8,11 +8,15 @@ import cv2
 import numpy as np
 
 from galindex.compiled import kernel
-from galindex.describing.locating import Place
+from galindex.describing.locating import Place, band_mean, nucleus
 
 # Light above this multiple of what symmetry predicts, plus a margin, belongs to something else.
 CAP_FACTOR = 1.25
 CAP_MARGIN = 0.3
+# In stamp pixels. It hides how sharp the cutout's own pixels were, which resizing or rotating changes.
+SOFTENING = 0.55
+CENTRE_SIDE = 24
+DARK_SKY = 6.0  # darker than this, a sky has black pixels of its own, and padding passes for it
 
 
 class Stamp(NamedTuple):
@@ -51,10 +55,9 @@ def resample(levels: list[np.ndarray], place: Place, side: int, step: float, ang
     reach = (abs(cos) + abs(sin)) * middle + 2
     left, top = max(0, int(x - reach)), max(0, int(y - reach))
     window = levels[level][top : int(y + reach) + 1, left : int(x + reach) + 1].astype(np.float32)
-    if place.is_padded:
-        black = (window.max(axis=2) < 1).view(np.uint8)
-        edge = np.ones((3, 3), np.uint8)
-        window[cv2.dilate(cv2.erode(black, edge), edge, iterations=2).view(bool)] = np.nan
+    if place.is_padded and place.sky.sum() > DARK_SKY * len(place.sky):
+        black = (band_mean(window) < 0.5).view(np.uint8)
+        window[cv2.dilate(black, np.ones((3, 3), np.uint8)).view(bool)] = np.nan
     to_window = np.array(
         [[cos, -sin, x - left - middle * (cos - sin)], [sin, cos, y - top - middle * (sin + cos)]]
     )
@@ -63,9 +66,19 @@ def resample(levels: list[np.ndarray], place: Place, side: int, step: float, ang
     return sampled.reshape(side, side, -1)
 
 
+def recentred(levels: list[np.ndarray], place: Place, unit: float) -> Place:
+    """Find the nucleus again at the stamp's resolution, which may be finer than the search's."""
+    step, middle = place.radius / unit, (CENTRE_SIDE - 1) / 2
+    light = band_mean(resample(levels, place, CENTRE_SIDE, step, 0.0)) - place.sky.sum() / len(place.sky)
+    reach = middle * math.sqrt((1 + place.axis_ratio**2) / 2)
+    x, y = nucleus(blur(np.fmax(light, 0), 1.2), middle, middle, reach)
+    return place._replace(x=place.x + (x - middle) * step, y=place.y + (y - middle) * step)
+
+
 def cut_stamp(levels: list[np.ndarray], place: Place, side: int, unit: float) -> Stamp:
     """A stamp on which the galaxy's radius is `unit` pixels long."""
     sampled = resample(levels, place, side, place.radius / unit, place.angle)
+    sampled = blur(sampled, SOFTENING).reshape(sampled.shape)
     bands, light, radii, expected, missing = _fill(sampled, place.sky, unit, place.axis_ratio)
     foreign = _cap(bands, light, blur(light, unit / 22), radii, expected, unit, place.noise)
     return Stamp(bands, light, foreign, radii, missing)

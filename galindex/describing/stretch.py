@@ -1,7 +1,8 @@
 """Turning linear flux into display values, by a rule that no unit of flux can change.
 
 The stretch is the colour-preserving asinh of Lupton et al. 2004. Its scale comes from the galaxy itself, so
-that one galaxy looks much the same in a deep survey and a shallow one.
+that one galaxy looks much the same in a deep survey and a shallow one. Indexes record the rule as `asinh-25`,
+so other constants would be another rule.
 """
 
 import math
@@ -14,31 +15,31 @@ from galindex.cutout import Cutout
 from galindex.describing.locating import SKY_SHARE, Place, band_mean, inwards, locate, pyramid
 from galindex.describing.stamp import resample
 
-RULE = (
-    "asinh, softened at 1/20 of the galaxy's peak or twice the noise, with the sky at 16 and the peak at 240"
-)
-SKY_LEVEL, PEAK_LEVEL = 16.0, 240.0
-SOFTENING_OF_PEAK = 1 / 20
-SOFTENING_OF_NOISE = 2.0
-SKY_SAMPLE_SIDE = 256
+SKY_LEVEL, PEAK_LEVEL = 24.0, 240.0
+SOFTENING_OF_PEAK = 1 / 25
+SOFTENING_OF_NOISE = 4.0
+SKY_SAMPLE_SIDE = 128
 PEAK_SIDE = 48
 
 
 class Stretch(NamedTuple):
-    """`softening` is the flux, in units of the galaxy's peak, at which the stretch turns logarithmic."""
+    """In units of the galaxy's peak: the flux at which the stretch turns logarithmic, and a pixel's noise."""
 
     softening: float
+    noise: float
 
     @property
     def gain(self) -> float:
         return (PEAK_LEVEL - SKY_LEVEL) / math.asinh(1 / self.softening)
 
-    def __call__(self, flux: np.ndarray) -> np.ndarray:
-        mean = band_mean(flux) / np.float32(self.softening)
-        mean[np.abs(mean) < 1e-6] = 1e-6
-        factor = np.arcsinh(mean) / mean * np.float32(self.gain / self.softening)
+    def __call__(self, flux: np.ndarray, peak: float) -> np.ndarray:
+        unit = np.float32(1 / (peak * self.softening))
+        mean = np.maximum(np.abs(band_mean(flux) * unit), np.float32(1e-6))
+        factor = np.arcsinh(mean) / mean * (unit * np.float32(self.gain))
+        display = cv2.multiply(flux, cv2.merge([factor] * flux.shape[2])).reshape(flux.shape)
+        display += np.float32(SKY_LEVEL)
         # Never quite black, which is kept for pixels without data.
-        return np.clip(flux * factor[..., None] + np.float32(SKY_LEVEL), 1, 4 * PEAK_LEVEL)
+        return np.clip(display, 1, 4 * PEAK_LEVEL, out=display)
 
     def inverse(self, above_sky: np.ndarray) -> np.ndarray:
         return np.sinh(above_sky / np.float32(self.gain)) * np.float32(self.softening)
@@ -53,15 +54,16 @@ def displayed(cutout: Cutout) -> tuple[np.ndarray, Stretch | None]:
         return pixels, None
     flux, noise = _above_sky(pixels, valid)
 
-    def stretched(peak: float, softening: float) -> tuple[np.ndarray, Stretch]:
-        stretch = Stretch(max(softening, SOFTENING_OF_NOISE * noise / peak))
-        display = stretch(flux / np.float32(peak))
+    def stretched(flux: np.ndarray, peak: float, softening: float) -> tuple[np.ndarray, Stretch]:
+        stretch = Stretch(max(softening, SOFTENING_OF_NOISE * noise / peak), noise / peak)
+        display = stretch(flux, peak)
         return display if valid is None else display * valid[..., None], stretch
 
     # A first, deep stretch shows the galaxy even beside a star that outshines it a thousand times.
-    brightest = max(float(flux.max()), 1e-6)
-    place = locate(pyramid(stretched(brightest, 1e-4)[0]))
-    return stretched(max(_peak(flux, place), noise, 1e-6 * brightest), SOFTENING_OF_PEAK)
+    light = band_mean(flux)[..., None]
+    brightest = max(float(light.max()), 1e-6)
+    place = locate(pyramid(stretched(light, brightest, 1e-4)[0]))
+    return stretched(flux, max(_peak(light, place), noise, 1e-6 * brightest), SOFTENING_OF_PEAK)
 
 
 def _one_or_three_bands(pixels: np.ndarray) -> np.ndarray:
@@ -98,18 +100,18 @@ def _above_sky(pixels: np.ndarray, valid: np.ndarray | None) -> tuple[np.ndarray
         offsets = np.abs(mean - np.median(mean))
         noise = 1.4826 * float(np.median(offsets))
         values = values[offsets <= 3 * noise]
-    flux = pixels - np.median(values, axis=0).astype(np.float32)
+    sky = np.tile(np.median(values, axis=0).astype(np.float32), pixels.shape[1])
+    flux = (pixels.reshape(len(pixels), -1) - sky).reshape(pixels.shape)
     if valid is not None:
         flux *= valid[..., None]
-    size = float(np.abs(flux).max()) or 1.0
-    return flux / np.float32(size), noise / size
+    size = float(max(flux.max(), -flux.min())) or 1.0
+    return np.divide(flux, np.float32(size), out=flux), noise / size
 
 
-def _peak(flux: np.ndarray, place: Place) -> float:
+def _peak(light: np.ndarray, place: Place) -> float:
     """The galaxy's brightest smoothed light that has a twin across its centre, which a star has not."""
     step = max(1.0, 2 * place.radius / PEAK_SIDE)
     side = max(3, round(2 * place.radius / step))
-    light = band_mean(flux)[..., None]
     sampled = np.nan_to_num(
         resample(pyramid(light), place._replace(is_padded=False), side, step, 0.0)[..., 0]
     )

@@ -20,7 +20,7 @@ from galindex.describing.subject import Subject
 
 PETROSIAN_RATIO = 0.2
 APERTURE = 1.5  # Petrosian radii
-WIDE_SIDE, WIDE_UNIT = 192, 40.0
+WIDE_SIDE, WIDE_UNIT = 128, 28.0
 
 
 class Morphology(NamedTuple):
