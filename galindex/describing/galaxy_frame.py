@@ -1,5 +1,6 @@
 """The galaxy's own frame: its stamp, and an elliptical polar grid on which the families measure."""
 
+import math
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 
@@ -16,8 +17,19 @@ RINGS, ANGLES = 32, 64
 RADII = 1.1 * ((np.arange(RINGS) + 0.5) / RINGS) ** 1.45
 THETA = (np.arange(ANGLES) + 0.5) * 2 * np.pi / ANGLES
 RING_AREAS = RADII * np.gradient(RADII)
-_ALONG = (UNIT * np.outer(RADII, np.cos(THETA))).astype(np.float32).ravel()
-_ACROSS = (UNIT * np.outer(RADII, np.sin(THETA))).astype(np.float32).ravel()
+_COARSE_THETA = THETA.reshape(-1, 2).mean(axis=1)
+
+
+def _grid(unit: float, angles: np.ndarray) -> np.ndarray:
+    return (
+        (unit * RADII[:, None] * np.array([np.cos(angles), np.sin(angles)])[:, None])
+        .reshape(2, -1)
+        .astype(np.float32)
+    )
+
+
+_ALONG, _ACROSS = _grid(UNIT, THETA)
+_COARSE_ALONG, _COARSE_ACROSS = _grid(UNIT / 2, _COARSE_THETA)
 
 
 def zone_weights(count: int, first: float, last: float) -> np.ndarray:
@@ -33,7 +45,6 @@ ZONE_NAMES = ("core", "inner", "middle", "outer")  # near 0.09, 0.25, 0.47 and 0
 ZONES = zone_weights(len(ZONE_NAMES), 5, 24)
 STEPS = zone_weights(6, 1, 26)  # for profiles
 _BODY = (RADII * (np.arange(RINGS) < 24) / RADII[:24].sum()).astype(np.float32)
-_RING_MEAN = np.full(ANGLES, 1 / ANGLES, np.float32)
 _WAVES = np.exp(-1j * np.outer(THETA, np.arange(12))).astype(np.complex64) / ANGLES
 _SCALES = (0.7, 1.2, 2.4)  # each blur is applied to the one before
 
@@ -54,7 +65,12 @@ INSIDE, OUTSIDE, BETWEEN = ZONE_NAMES[:3], ZONE_NAMES[1:], ZONE_NAMES[1:3]
 
 
 def ring_mean(polar: np.ndarray) -> np.ndarray:
-    return (polar.reshape(-1, ANGLES) @ _RING_MEAN).reshape(polar.shape[:-1])
+    return polar @ _equal_weights(polar.shape[-1])
+
+
+@cache
+def _equal_weights(count: int) -> np.ndarray:
+    return np.full(count, 1 / count, np.float32)
 
 
 def zone_mean(polar: np.ndarray) -> np.ndarray:
@@ -78,7 +94,7 @@ class GalaxyFrame:
     def __init__(self, levels: list[np.ndarray], place: Place) -> None:
         self.place = place = recentred(levels, place, UNIT)
         self.stamp = cut_stamp(levels, place, SIDE, UNIT)
-        self._corners, self._weights = _polar_taps(_ALONG, _ACROSS, np.float32(place.axis_ratio))
+        self._taps = _polar_taps(_ALONG, _ACROSS, place.axis_ratio, SIDE)
         self.light = self.sample(self.stamp.light)
         self.profile = ring_mean(self.light)
         self.peak = max(float(self.profile.max()), 1.0)
@@ -88,12 +104,18 @@ class GalaxyFrame:
 
     def sample(self, maps: np.ndarray) -> np.ndarray:
         """Stamp-shaped maps, with any leading axes, on the polar grid."""
-        polar = _sample(maps.reshape(-1, SIDE * SIDE), self._corners, self._weights)
+        polar = _sample(maps.reshape(-1, SIDE * SIDE), SIDE, *self._taps)
         return polar.reshape(*maps.shape[:-2], RINGS, ANGLES)
+
+    def sample_coarsely(self, maps: np.ndarray) -> np.ndarray:
+        """As `sample`, for smooth maps of half the side, and at half of the angles."""
+        taps = _polar_taps(_COARSE_ALONG, _COARSE_ACROSS, self.place.axis_ratio, SIDE // 2)
+        polar = _sample(maps.reshape(-1, SIDE * SIDE // 4), SIDE // 2, *taps)
+        return polar.reshape(*maps.shape[:-2], RINGS, ANGLES // 2)
 
     def sample_circles(self, image: np.ndarray) -> np.ndarray:
         """As `sample`, on circles of the sky."""
-        return _sample(image.reshape(1, -1), *_circle_taps()).reshape(RINGS, ANGLES)
+        return _sample(image.reshape(1, -1), SIDE, *_circle_taps()).reshape(RINGS, ANGLES)
 
     def logarithm(self, light: np.ndarray) -> np.ndarray:
         return np.log(np.maximum(light, 0) + self.floor)
@@ -141,36 +163,47 @@ class GalaxyFrame:
         """(3 scales, zones): the variance of `detail`."""
         return zone_mean(self.detail * self.detail) + np.float32(1e-6)
 
-    @cached_property
-    def radial_direction(self) -> np.ndarray:
-        """(2, ANGLES): the cosine and sine of twice the angle of the ellipse's normal."""
-        normal = self.place.axis_ratio * np.cos(THETA) + 1j * np.sin(THETA)
-        doubled = normal / normal.conj()
-        return np.array([doubled.real, doubled.imag], np.float32)
+    def radial_direction(self, *, coarse: bool = False) -> np.ndarray:
+        """(2, angles): the cosine and sine of twice the angle of the ellipse's normal."""
+        return _doubled_normals(_COARSE_THETA if coarse else THETA, self.place.axis_ratio)
+
+
+@kernel
+def _doubled_normals(angles: np.ndarray, axis_ratio: float) -> np.ndarray:
+    doubled = np.empty((2, len(angles)), np.float32)
+    for number, angle in enumerate(angles):
+        x, y = axis_ratio * math.cos(angle), math.sin(angle)
+        doubled[0, number], doubled[1, number] = (
+            (x * x - y * y) / (x * x + y * y),
+            2 * x * y / (x * x + y * y),
+        )
+    return doubled
 
 
 @cache
 def _circle_taps() -> tuple[np.ndarray, np.ndarray]:
-    return _polar_taps(_ALONG, _ACROSS, np.float32(1))
+    return _polar_taps(_ALONG, _ACROSS, 1.0, SIDE)
 
 
 @kernel
-def _polar_taps(along: np.ndarray, across: np.ndarray, axis_ratio: float) -> tuple[np.ndarray, np.ndarray]:
+def _polar_taps(
+    along: np.ndarray, across: np.ndarray, axis_ratio: float, side: int
+) -> tuple[np.ndarray, np.ndarray]:
     """For each polar point, the stamp pixel to its upper left, and its offsets from that pixel."""
     corners, offsets = np.empty(len(along), np.uint32), np.empty((2, len(along)), np.float32)
-    middle = np.float32((SIDE - 1) / 2)
+    middle = np.float32((side - 1) / 2)
     for point in range(len(along)):
-        x, y = middle + along[point], middle + across[point] * axis_ratio
+        x, y = middle + along[point], middle + across[point] * np.float32(axis_ratio)
         column, row = np.int32(x), np.int32(y)
-        corners[point] = row * SIDE + column
+        corners[point] = row * side + column
         offsets[0, point], offsets[1, point] = x - np.float32(column), y - np.float32(row)
     return corners, offsets
 
 
 @kernel
-def _sample(maps: np.ndarray, corners: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+def _sample(maps: np.ndarray, side: int, corners: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     polar = np.empty((len(maps), len(corners)), np.float32)
-    right, down = np.uint32(1), np.uint32(SIDE)
+    right, down = np.uint32(1), np.uint32(side)
     for number in range(len(maps)):
         pixels, out = maps[number], polar[number]
         for point in range(len(corners)):

@@ -23,6 +23,7 @@ OFFSET_SCALE = 0.05  # of the frame: how far from the middle a cutout's object i
 LEAST_PREFERENCE = 0.003  # so that a lone galaxy in a corner still outweighs noise in the middle
 RADIUS_IN_SIGMAS = 2.05
 THINNEST = 0.12
+_THIRDS = np.full((1, 3), 1 / 3, np.float32)
 
 
 class Place(NamedTuple):
@@ -58,15 +59,14 @@ def pyramid(display: np.ndarray) -> list[np.ndarray]:
 
 
 def band_mean(pixels: np.ndarray) -> np.ndarray:
-    bands = pixels.shape[2]
-    return cv2.transform(pixels, np.full((1, bands), 1 / bands, np.float32))
+    return cv2.transform(pixels, _THIRDS) if pixels.shape[2] == 3 else pixels[..., 0]
 
 
 def locate(levels: list[np.ndarray]) -> Place:
     level, left, top = len(levels) - 1, 0, 0
     window = levels[level]
     while True:
-        found, zoom = _locate_in(window.astype(np.float32)), 2**level
+        found, zoom = _locate_in(window.astype(np.float32, order="C")), 2**level
         x, y = (found.x + left + 0.5) * zoom - 0.5, (found.y + top + 0.5) * zoom - 0.5
         if found.radius >= SMALLEST_RADIUS or not level:
             return found._replace(x=x, y=y, radius=found.radius * zoom)
@@ -83,7 +83,8 @@ def _locate_in(pixels: np.ndarray) -> Place:
     candidates = inwards(height, width)
     if footprint is not None:
         candidates = candidates[footprint.ravel()[candidates]]
-    sky, noise = _sky(pixels, light, smooth, candidates[: max(1, int(SKY_SHARE * len(candidates))) : 3])
+    outer = candidates[: max(1, int(SKY_SHARE * len(candidates))) : 3].copy()
+    sky, noise = _sky(pixels, light, smooth, outer)
     excess = np.maximum(smooth - np.float32(sky.sum() / len(sky) + 0.75 * noise), np.float32(0))
 
     # Taking out the broadest light keeps the glare of a bright neighbour from drawing the centre.
@@ -127,7 +128,8 @@ def _footprint(light: np.ndarray) -> np.ndarray | None:
     """Where there are data, if black pixels are padding around them; None if they may be sky."""
     lit = (light > 0.5).view(np.uint8)
     count = cv2.countNonZero(lit)
-    if not 0.02 * lit.size < count < 0.995 * lit.size:
+    corners = lit[:: lit.shape[0] - 1, :: lit.shape[1] - 1]
+    if not 0.02 * lit.size < count < 0.995 * lit.size or corners.all():
         return None
     # Padding lies outside a convex picture. A black sky shows between its sources too.
     outlines, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
@@ -141,22 +143,49 @@ def _footprint(light: np.ndarray) -> np.ndarray | None:
 def _sky(
     pixels: np.ndarray, light: np.ndarray, smooth: np.ndarray, outer: np.ndarray
 ) -> tuple[np.ndarray, float]:
-    values = smooth.ravel()[outer]
-    order = values.argsort()
-    faint = pixels.reshape(-1, pixels.shape[2]).take(
-        outer[order[: 1 + int(2 * SKY_QUANTILE * len(order))]], 0
-    )
-    sky = np.ones(len(faint), np.float32) @ faint / len(faint)
-    sky += values[order[int(SKY_QUANTILE * len(order))]] - sky.sum() / len(sky)
-    scatter = np.sort(np.abs(light.ravel()[outer] - values))[len(order) // 2]
-    return sky, max(1.48 * float(scatter), NOISE_FLOOR)
+    """Each band's sky, from a low quantile of the `outer` pixels, and the noise of their mean."""
+    values = smooth.take(outer)
+    scatter = np.sort(np.abs(light.take(outer) - values))[len(outer) // 2]
+    level, limit = np.sort(values)[[int(SKY_QUANTILE * len(outer)), int(2 * SKY_QUANTILE * len(outer))]]
+    return _sky_by_band(pixels, outer, values, level, limit), max(1.48 * float(scatter), NOISE_FLOOR)
 
 
+@kernel
+def _sky_by_band(
+    pixels: np.ndarray, outer: np.ndarray, values: np.ndarray, level: float, limit: float
+) -> np.ndarray:
+    """`level`, with the tint of the pixels that are no brighter than `limit`."""
+    bands, flat = pixels.shape[2], pixels.ravel()
+    sky, total, count = np.zeros(bands, np.float32), 0.0, 0
+    for number in range(len(outer)):
+        if values[number] <= limit:
+            count += 1
+            for band in range(bands):
+                sky[band] += flat[outer[number] * bands + band]
+                total += flat[outer[number] * bands + band]
+    for band in range(bands):
+        sky[band] = level + (sky[band] - total / bands) / count
+    return sky
+
+
+@kernel
 def _symmetric(image: np.ndarray, x: float, y: float) -> np.ndarray:
     """The lesser of each pixel and its twin beyond (x, y). A pixel whose twin is off the frame stays."""
-    turn = np.array([[-1, 0, 2 * x], [0, -1, 2 * y]])
-    twin = cv2.warpAffine(image, turn, image.shape[::-1], image.copy(), borderMode=cv2.BORDER_TRANSPARENT)
-    return np.minimum(image, twin, out=twin)
+    height, width = image.shape
+    across, down = math.floor(2 * x), math.floor(2 * y)
+    right, low = np.float32(2 * x - across), np.float32(2 * y - down)
+    first, last = max(0, across - width + 2), min(width, across + 1)
+    lesser, twins = image.copy(), np.empty(max(0, last - first), np.float32)
+    for row in range(max(0, down - height + 2), min(height, down + 1)):
+        upper, lower = image[down - row, across - last + 1 :], image[down - row + 1, across - last + 1 :]
+        for column in range(len(twins)):
+            above = upper[column] + right * (upper[column + 1] - upper[column])
+            below = lower[column] + right * (lower[column + 1] - lower[column])
+            twins[column] = above + low * (below - above)
+        line, end = lesser[row, first:last], np.uint64(len(twins) - 1)
+        for column in range(len(line)):
+            line[column] = min(line[column], twins[end - np.uint64(column)])
+    return lesser
 
 
 @kernel

@@ -8,6 +8,7 @@ import numpy as np
 from galindex.compiled import kernel
 from galindex.describing.families import Family
 from galindex.describing.galaxy_frame import (
+    ANGLES,
     BETWEEN,
     INSIDE,
     OUTSIDE,
@@ -51,20 +52,20 @@ def _measure(subject: Subject) -> np.ndarray:
     sense = float((turning / np.sqrt(power @ _ORDERS + 1e-4)).sum())
 
     detail = frame.detail[1:]
-    twin = np.concatenate([detail[..., 32:], detail[..., :32]], axis=-1)
+    here, twin = detail[..., : ANGLES // 2], detail[..., ANGLES // 2 :]
     tensors = _gradient_products(frame.scale_space)
-    # Halved, since they are about to be blurred by more than a pixel anyway.
+    # At half size, since they are blurred by more than a pixel anyway.
     small = cv2.resize(tensors.reshape(-1, SIDE), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    tensors = cv2.resize(blur(small, 0.85), None, fx=2, fy=2).reshape(tensors.shape)
-    edges = _edge_directions(frame.sample(tensors), frame.radial_direction) @ ZONES
+    polar = frame.sample_coarsely(blur(small, 0.85).reshape(2, 3, SIDE // 2, SIDE // 2))
+    edges = _edge_directions(polar, frame.radial_direction(coarse=True)) @ ZONES
     edges[:, 2] *= np.tanh(edges[:, 2].sum(axis=1, keepdims=True) / 0.1)
     edges[:, 3] = np.sqrt(edges[:, 3])
     zonal = ZONAL(
         [
             math.tanh(sense / 0.02) * turning[:, 1] / (power[:, 1] + 1e-4),
             np.log(power[:, 0:3:2].T),
-            zone_mean(detail * twin) / frame.detail_power[1:],
-            np.log(zone_mean(np.abs(detail[0] - twin[0])) + 1e-3),
+            zone_mean(here * twin) / frame.detail_power[1:],
+            np.log(zone_mean(np.abs(here[0] - twin[0])) + 1e-3),
             edges,
         ]
     )

@@ -1,14 +1,16 @@
 """Bars: even Fourier terms that are strong, keep their phase along the radius, and then stop."""
 
+import math
+
 import numpy as np
 
+from galindex.compiled import kernel
 from galindex.describing.families import Family
 from galindex.describing.galaxy_frame import BETWEEN, INSIDE, ZONE_NAMES, ZONES, Zonal, fourier
 from galindex.describing.subject import Subject
 
 ZONAL = Zonal({"m2": INSIDE, "m4": ZONE_NAMES, "straight_m2": BETWEEN, "oblique_m2": ZONE_NAMES[:2]})
-DISC = slice(3, 24)
-_ROOTS = np.sqrt(np.arange(DISC.start, DISC.stop))
+FIRST_RING, LAST_RING = 3, 24
 
 
 def _measure(subject: Subject) -> np.ndarray:
@@ -23,16 +25,23 @@ def _measure(subject: Subject) -> np.ndarray:
     straight = frame.waves[:, 2] @ ZONES
     zonal = ZONAL([np.log(power.T + 2e-5), np.log(np.abs([straight, straight.imag]) + 0.005)])
 
-    m2, m4 = fourier(frame.log_light[DISC])[:, 2:5:2].T
-    size = np.abs(m2)
-    whole = [
-        (np.abs(np.cumsum(m2)) / _ROOTS).max(),
-        (np.maximum.accumulate(size) - size).max(),
-        np.abs(m2[1:] - m2[:-1]).sum(),
-        np.abs(m4[1:] - m4[:-1]).sum(),
-        max((m4 * (m2.conj() / (size + 1e-3)) ** 2).real.max(), 0),
-    ]
-    return np.concatenate([zonal, np.log(np.add(whole, 0.01))])
+    return np.concatenate([zonal, np.log(np.add(_along_the_radius(fourier(frame.log_light)), 0.01))])
+
+
+@kernel
+def _along_the_radius(waves: np.ndarray) -> tuple[float, float, float, float, float]:
+    strength = peak = drop = wander = wander_m4 = narrowness = 0.0
+    total = 0j
+    for ring in range(FIRST_RING, LAST_RING):
+        m2, m4 = waves[ring, 2], waves[ring, 4]
+        total, size = total + m2, abs(m2)
+        strength, peak = max(strength, abs(total) / math.sqrt(ring)), max(peak, size)
+        drop = max(drop, peak - size)
+        narrowness = max(narrowness, (m4 * (m2 * m2).conjugate()).real / (size + 1e-3) ** 2)
+        if ring > FIRST_RING:
+            wander += abs(m2 - waves[ring - 1, 2])
+            wander_m4 += abs(m4 - waves[ring - 1, 4])
+    return strength, drop, wander, wander_m4, narrowness
 
 
 FAMILY = Family("shape", [*ZONAL.names, "strength", "drop", "wander", "wander_m4", "narrowness"], _measure)

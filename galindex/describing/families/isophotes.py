@@ -32,7 +32,7 @@ def _measure(subject: Subject) -> np.ndarray:
     elongation = np.abs(waves[:, 2])
     aligned = (waves[:, 4] * (waves[:, 2].conj() / (elongation + 1e-3)) ** 2).real
 
-    across = np.clip((0.35 + axis_ratio - _OFFSETS) * 5, 0, 1).astype(np.float32)
+    across = np.interp(_OFFSETS, (axis_ratio + 0.15, axis_ratio + 0.35), (1, 0))
     cuts = np.square(np.maximum(light, 0)) @ _SLICES * across[:, None] + np.float32(1e-3)
     thickness = np.log(cuts.sum(axis=0) ** 2 / (cuts * cuts).sum(axis=0))
     return np.concatenate(

@@ -50,19 +50,32 @@ def morphology(flux: np.ndarray, elliptical_radii: np.ndarray) -> Morphology:
     r20, r80 = np.interp((0.2 * total, 0.8 * total), np.maximum.accumulate(growth), np.arange(len(growth)))
 
     box = max(3, 2 * int(petrosian / 8) + 1)
-    asymmetry, smoothness = _residuals(flux, cv2.blur(flux, (box, box)), radii, petrosian / 4, reach)
+    smooth = cv2.blur(flux, (box, box))
+    asymmetry, smoothness = _residuals(flux, smooth, radii, petrosian / 4, reach)
 
     _, major, threshold = _growth_curve(flux, elliptical_radii)
-    body = (cv2.blur(flux, (box, box)) >= max(threshold, 0)) & (elliptical_radii < 2 * major)
-    values, moments = np.abs(flux[body]), squares[body]
-    ranked = np.sort(values)
-    rising = np.cumsum(ranked, dtype=np.float64)
-    if len(ranked) < 2 or rising[-1] <= 0:
-        return Morphology(*[math.nan] * 5)
-    gini = (len(ranked) + 1 - 2 * rising.sum() / rising[-1]) / (len(ranked) - 1)
-    brightest = values >= ranked[np.searchsorted(rising, 0.8 * rising[-1])]
-    m20 = math.log10((values * brightest) @ moments / (values @ moments))
+    body = (smooth >= max(threshold, 0)) & (elliptical_radii < 2 * major)
+    values = np.abs(flux[body])
+    gini, m20 = _inequality(values, np.sort(values), squares[body])
     return Morphology(5 * math.log10(r80 / r20), asymmetry, smoothness, gini, m20)
+
+
+@kernel
+def _inequality(values: np.ndarray, ranked: np.ndarray, squared_radii: np.ndarray) -> tuple[float, float]:
+    count, total, weighted = len(ranked), 0.0, 0.0
+    for rank in range(count):
+        total, weighted = total + ranked[rank], weighted + (2 * rank - count + 1) * ranked[rank]
+    if count < 2 or total <= 0:
+        return math.nan, math.nan
+    rank, brightest = count, 0.0
+    while brightest < 0.2 * total:
+        rank -= 1
+        brightest += ranked[rank]
+    moment = bright_moment = 0.0
+    for pixel in range(count):
+        moment += values[pixel] * squared_radii[pixel]
+        bright_moment += values[pixel] * squared_radii[pixel] * (values[pixel] >= ranked[rank])
+    return weighted / (total * (count - 1)), math.log10(bright_moment / moment)
 
 
 @cache

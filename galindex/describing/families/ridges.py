@@ -34,7 +34,7 @@ def _measure(subject: Subject) -> np.ndarray:
     """
     frame = subject.frame
     hessians = frame.sample(_hessians(frame.scale_space[1:], _GAINS))
-    sums = _line_strengths(hessians, frame.radial_direction) @ ZONES
+    sums = _line_strengths(hessians, frame.radial_direction()) @ ZONES
     directions = sums[:, 3:6] / (sums[:, 6:] + 1e-6)
     directions[:, 2] *= np.tanh(directions[:, 2].sum(axis=1, keepdims=True) / 0.1)
     return ZONAL([np.concatenate([np.log(sums[:, :3] + 3e-4), directions], axis=1)])
