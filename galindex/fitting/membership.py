@@ -13,7 +13,7 @@ from galindex.fitting.folds import sample_classes, stratified_folds
 
 LANDMARKS = 500
 KERNEL_WIDTH = 0.3  # the Gaussian's γ times the features' total variance
-PENALTIES = (3.0, 0.6, 0.15, 0.04)
+PENALTIES = (3.0, 0.5, 0.12, 0.03)
 PENALTY_FOLDS = 3
 PENALTY_ROWS = 3000
 STEPS = 60

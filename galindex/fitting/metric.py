@@ -6,7 +6,7 @@ from galindex.fitting.membership import Membership, fit_membership
 
 # Beside features whose spread totals 1. More gives purer classes; less keeps more of the likeness that the
 # labels do not name, such as bars and dust.
-CLASS_WEIGHT = 2.0
+CLASS_WEIGHT = 1.6
 KEPT_VARIANCE = 0.985
 WIDTH_STEP = 8  # FAISS is fastest on whole registers
 MOST_CLASSES = 256

@@ -1,19 +1,13 @@
-"""Measure relevance feedback on rare EFIGI features, and how many planted faults `outliers` finds.
+"""Relevance feedback on rare EFIGI features, and how many planted faults `outliers` finds."""
 
-    python tools/benchmarks/hunting.py DATA
-
-DATA (or GALINDEX_DATA) holds `efigi` and `corel`, each with `images/` and `labels.csv`.
-"""
-
-import argparse
 import csv
-import os
-import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from common import print_table, run_parts
 from PIL import Image, ImageOps
+from surveys import built
 
 import galindex
 
@@ -25,14 +19,8 @@ FEATURES = {
     "strong dust": "Visible_Dust >= 0.75",
     "perturbation": "Perturbation >= 0.5",
 }
-MARKS, ROUNDS = 20, 3
+MARKS, ROUNDS, STARTS = 20, 3, 50
 WRONG_LABELS, PHOTOGRAPHS, COPIES = 100, 50, 50
-
-
-def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    for cells in (headers, ["---"] * len(headers), *rows):
-        print(f"| {' | '.join(map(str, cells))} |")
-    print(flush=True)
 
 
 def ids_passing(index: galindex.Index, where: str | None = None) -> list[str]:
@@ -81,7 +69,7 @@ def recovered(name: str, planted: set[str], ranked: Sequence[galindex.Outlier]) 
     return [name, len(planted), *(sum(found[: times * len(planted)]) for times in (1, 2))]
 
 
-def wrong_labels(efigi: Path, index: galindex.Index, config: str, rng: np.random.Generator) -> list[object]:
+def wrong_labels(efigi: Path, index: galindex.Index, rng: np.random.Generator) -> list[object]:
     """The model is fitted on the wrong labels too, as a user's would be."""
     labels = {galaxy.id: galaxy.label for galaxy in index.browse(count=len(index)).galaxies}
     planted, classes = rng.permutation(sorted(labels))[:WRONG_LABELS].tolist(), index.info()["classes"]
@@ -90,7 +78,7 @@ def wrong_labels(efigi: Path, index: galindex.Index, config: str, rng: np.random
     table = index.folder.with_name("wrong.csv")
     with open(table, "w", newline="", encoding="utf-8") as stream:
         csv.writer(stream).writerows([("id", "label"), *labels.items()])
-    with galindex.build(efigi / "images", index=table.with_suffix(""), labels=table, config=config) as spoilt:
+    with galindex.build(efigi / "images", index=table.with_suffix(""), labels=table) as spoilt:
         ranked = spoilt.outliers(kind="mislabelled", count=2 * WRONG_LABELS).mislabelled
     return recovered("Labels changed to another class at random", set(planted), ranked)
 
@@ -122,32 +110,16 @@ def copies(index: galindex.Index, rng: np.random.Generator) -> list[object]:
     return recovered("Copies saved again as JPEG at quality 90", planted, ranked)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", nargs="?", type=Path, default=os.environ.get("GALINDEX_DATA"))
-    parser.add_argument("--config", default="default")
-    parser.add_argument("--starts", type=int, default=50, help="hunts per feature")
-    parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
-    if options.data is None:
-        parser.error("name the data folder, or set GALINDEX_DATA")
-    efigi, rng = options.data / "efigi", np.random.default_rng(options.seed)
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        galindex.build(
-            efigi / "images", index=Path(scratch, "efigi"), labels=efigi / "labels.csv", config=options.config
-        ) as index,
-    ):
-        feedback(index, options.starts, rng)
-        print_table(
-            ["Planted", "N", "Found in the first N listed", "In the first 2N"],
-            [
-                wrong_labels(efigi, index, options.config, rng),
-                photographs(options.data / "corel", index, rng),
-                copies(index, rng),
-            ],
-        )
+def hunts(data: Path, scratch: Path) -> None:
+    feedback(built(data / "efigi", scratch, column="label"), STARTS, np.random.default_rng(0))
+
+
+def planted(data: Path, scratch: Path) -> None:
+    efigi, rng = data / "efigi", np.random.default_rng(0)
+    with galindex.build(efigi / "images", index=scratch / "planted", labels=efigi / "labels.csv") as index:
+        rows = [wrong_labels(efigi, index, rng), photographs(data / "corel", index, rng), copies(index, rng)]
+    print_table(["Planted", "N", "Found in the first N listed", "In the first 2N"], rows)
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, {"hunts": hunts, "planted": planted})

@@ -1,0 +1,138 @@
+"""Whether altered copies find their originals, how degraded surveys fare, and the check against statmorph."""
+
+import dataclasses
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import cv2
+import numpy as np
+from common import LABEL_COLUMNS, print_table, run_parts, seconds, shown
+from surveys import DEFAULT, built, cell, cross_validated, fitter, labelled, scores
+
+import galindex
+from galindex.describing.describe import describe
+from galindex.describing.families.morphology import Morphology
+from galindex.reading import Source, discover, read, read_array
+
+COPIES = 500
+Change = Callable[[np.ndarray, np.random.Generator], np.ndarray]
+
+
+def _rotated(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    side = len(image)
+    turn = cv2.getRotationMatrix2D(((side - 1) / 2, (side - 1) / 2), rng.uniform(0, 360), 1)
+    return cv2.warpAffine(image, turn, (side, side))
+
+
+def _shifted(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    step = 0.02 * len(image) * np.exp(2j * np.pi * rng.random())
+    return cv2.warpAffine(image, np.array([[1, 0, step.real], [0, 1, step.imag]]), image.shape[:2])
+
+
+def _resized(factor: float) -> Change:
+    method = cv2.INTER_AREA if factor < 1 else cv2.INTER_LINEAR
+    return lambda image, _: cv2.resize(image, None, fx=factor, fy=factor, interpolation=method)
+
+
+ALTERED: dict[str, Change] = {
+    "Mirrored": lambda image, _: image[:, ::-1],
+    "Rotated by any angle": _rotated,
+    "Shifted by 2%": _shifted,
+    **{f"Resized × {factor}": _resized(factor) for factor in (0.5, 0.75, 1.5)},
+}
+DEGRADED: dict[str, Change] = {
+    "Grey": lambda image, _: cv2.cvtColor(image, cv2.COLOR_RGB2GRAY),
+    "Blurred by 1% of the frame": lambda image, _: cv2.GaussianBlur(image, (0, 0), len(image) / 100),
+    "Noise of 10 levels": lambda image, rng: np.clip(rng.normal(image, 10), 0, 255).astype(np.uint8),
+    "Padded with black to twice the side": lambda image, _: np.pad(
+        image, [(len(image) // 2,) * 2] * 2 + [(0, 0)]
+    ),
+    "48 px": lambda image, _: cv2.resize(image, (48, 48), interpolation=cv2.INTER_AREA),
+}
+
+
+def _rgb(path: Path) -> np.ndarray:
+    return np.asarray(cv2.imread(str(path), cv2.IMREAD_COLOR_RGB))
+
+
+def copies(data: Path, scratch: Path) -> None:
+    def found_first(survey: Path, change: Change) -> str:
+        rng, index, files = (
+            np.random.default_rng(1),
+            built(survey, scratch),
+            sorted((survey / "images").iterdir()),
+        )
+        chosen = [files[number] for number in rng.permutation(len(files))[:COPIES]]
+        hits = [index.search(change(_rgb(file), rng), k=1).neighbours[0].id == file.stem for file in chosen]
+        return f"{np.mean(hits):.1%}"
+
+    rows = (
+        [name, *(found_first(data / survey, change) for survey in LABEL_COLUMNS)]
+        for name, change in ALTERED.items()
+    )
+    print_table(["Copy", *LABEL_COLUMNS], rows)
+
+
+def degraded(data: Path, scratch: Path) -> None:
+    def measured(survey: Path, change: Change) -> str:
+        rng, galaxies = np.random.default_rng(0), labelled(built(survey, scratch))
+        images = (change(_rgb(survey / "images" / f"{name}.jpg"), rng) for name in galaxies.ids)
+        features = np.array([describe(read_array(image), DEFAULT.families).features for image in images])
+        return cell(scores(cross_validated(dataclasses.replace(galaxies, features=features), fitter())))
+
+    rows = (
+        [name, *(measured(data / survey, change) for survey in LABEL_COLUMNS)]
+        for name, change in DEGRADED.items()
+    )
+    print_table(["Every image", *LABEL_COLUMNS], rows)
+
+
+def twins(data: Path, scratch: Path) -> None:
+    with galindex.build(data / "fits" / "kids", index=scratch / "kids") as index:
+        results = index.search_many(data / "fits" / "sdss" / "G*", k=10)
+    ranks = [[neighbour.id for neighbour in result.neighbours].index(result.query) + 1 for result in results]
+    print(f"Rank of each SDSS galaxy's KiDS twin among ten: {sorted(ranks)}")
+
+
+def statmorph(data: Path, scratch: Path) -> None:
+    """On the ten KiDS and ten SDSS galaxies, which are linear flux. Needs the `benchmark` dependency group."""
+    import statmorph
+    from scipy import ndimage
+
+    ours, theirs, our_time, their_time = [], [], 0.0, 0.0
+    for source in discover([data / "fits" / "kids", data / "fits" / "sdss" / "G*"]):
+        assert isinstance(source, Source)
+        cutout = read(source)
+        describe(cutout, ["morphology"])
+        our_time += seconds(lambda cutout=cutout: ours.append(describe(cutout, ["morphology"]).features))  # type: ignore[misc]
+        image = cutout.pixels[..., 0].astype(float)
+        image /= 1.4826 * np.median(np.abs(image - np.median(image)))
+        regions = ndimage.label(ndimage.gaussian_filter(image, 2) > 1)[0]
+        outline = (regions == regions[len(image) // 2, image.shape[1] // 2]).astype(int)
+        mask = (regions > 0) & (outline == 0)
+
+        def measure(
+            image: np.ndarray = image, outline: np.ndarray = outline, mask: np.ndarray = mask
+        ) -> None:
+            [found] = statmorph.source_morphology(image, outline, mask=mask, weightmap=np.ones_like(image))
+            theirs.append([getattr(found, name) for name in Morphology._fields])
+
+        with warnings.catch_warnings(action="ignore"):
+            their_time += seconds(measure)
+    rows = []
+    for name, mine, other in zip(Morphology._fields, np.transpose(ours), np.transpose(theirs), strict=True):
+        mine, other = mine[other > -99], other[other > -99]  # statmorph's mark of failure
+        difference = f"{np.median(mine - other):+.3f} ± {np.std(mine - other):.3f}"
+        span = f"{other.min():.2f} to {other.max():.2f}"
+        rows.append([name, len(other), span, difference, f"{np.corrcoef(mine, other)[0, 1]:.2f}"])
+    print_table(
+        ["Statistic", "Galaxies", "statmorph's range", "Median difference ± scatter", "Correlation"], rows
+    )
+    print(
+        f"Per galaxy: {shown(our_time / len(ours))}; statmorph, with all else it measures, {shown(their_time / len(ours))}"
+    )
+
+
+if __name__ == "__main__":
+    run_parts(__doc__, {part.__name__: part for part in (copies, degraded, twins, statmorph)})

@@ -1,0 +1,84 @@
+"""The labelled surveys as the benchmarks use them: indexed once, and cross-validated on fixed folds."""
+
+import csv
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from common import LABEL_COLUMNS
+
+import galindex
+from galindex.describing.families import family_columns, feature_names
+from galindex.evaluating.evaluate import retrieve, splits
+from galindex.evaluating.labelled import LabelledSet, labelled_set
+from galindex.evaluating.scores import Retrieved, headline
+from galindex.fitting.fit import UNLABELLED, fit_model
+from galindex.fitting.model import Model
+from galindex.recipe import Recipe, load_recipe
+from galindex.storage.reader import Reader
+
+K, FOLDS = 20, 5
+DEFAULT = load_recipe("default")
+FEATURES = feature_names(DEFAULT.families)
+ATTRIBUTES = (
+    *("Bulge_to_Total", "Arm_Strength", "Bar_Length", "Inner_Ring", "Perturbation", "Visible_Dust"),
+    *("Flocculence", "Hot_Spots", "Inclination"),
+)
+Fit = Callable[[np.ndarray, np.ndarray], Model]
+
+
+@cache
+def built(survey: Path, scratch: Path, config: str = "default", column: str | None = None) -> galindex.Index:
+    column = column or LABEL_COLUMNS[survey.name]
+    folder = scratch / f"{survey.name}-{config}-{column}"
+    table = survey / "labels.csv"
+    return galindex.build(survey / "images", index=folder, labels=table, label_column=column, config=config)
+
+
+@cache
+def labelled(index: galindex.Index) -> LabelledSet:
+    with Reader(index.folder).snapshot() as snapshot:
+        return labelled_set(snapshot, np.random.default_rng(0))
+
+
+def fitter(recipe: Recipe = DEFAULT, *, supervised: bool = True, offered: np.ndarray | None = None) -> Fit:
+    def fit(features: np.ndarray, labels: np.ndarray) -> Model:
+        columns = np.ones(features.shape[1], dtype=bool) if offered is None else offered
+        return fit_model(
+            features, labels if supervised else np.full(len(labels), UNLABELLED), recipe, columns
+        )
+
+    return fit
+
+
+def without(family: str) -> np.ndarray:
+    return ~family_columns(FEATURES, [family])
+
+
+def cross_validated(data: LabelledSet, fit: Fit, seed: int = 0) -> Retrieved:
+    """On the folds of `galindex evaluate --seed SEED`."""
+    found = []
+    for train, test in splits(data, FOLDS, np.random.default_rng(seed)):
+        model = fit(data.features[train], data.names[data.classes[train]])
+        found.append(retrieve(data, model, train, test, K))
+    return Retrieved.joined(found)
+
+
+def scores(found: Retrieved) -> np.ndarray:
+    """Accuracy, balanced accuracy and precision, in per cent."""
+    values = headline(found)
+    return 100 * np.array([values[name] for name in ("accuracy", "balanced_accuracy", "precision")])
+
+
+def cell(values: Sequence[float] | np.ndarray, digits: int = 1) -> str:
+    return " / ".join(f"{value:.{digits}f}" for value in values)
+
+
+def attribute_gap(efigi: Path, data: LabelledSet, found: Retrieved) -> float:
+    """The mean absolute difference between queries and neighbours, leaving out undetermined attributes."""
+    with open(efigi / "labels.csv", newline="") as stream:
+        table = {row["id"]: [float(row[name]) for name in ATTRIBUTES] for row in csv.DictReader(stream)}
+    values = np.array([table[galaxy_id] for galaxy_id in data.ids])
+    values[values < 0] = np.nan
+    return float(np.nanmean(np.abs(values[found.rows] - values[found.queries, None])))
