@@ -67,13 +67,14 @@ class KnnFitness:
 
 def on_all_cores(work: Callable[[int], T], parts: Iterable[int]) -> list[T]:
     """Run `work` in threads, each with one BLAS thread so that they do not fight over the cores."""
-    blas, pool = _threads()
+    blas, pool = _threads(os.getpid())
     with blas.limit(limits=1, user_api="blas"):
         return list(pool.map(work, parts))
 
 
 @cache
-def _threads() -> tuple[ThreadpoolController, ThreadPoolExecutor]:
+def _threads(process: int) -> tuple[ThreadpoolController, ThreadPoolExecutor]:
+    """One pool for each process, since a forked child inherits the pool but not its threads."""
     blas = ThreadpoolController()
     counts = [library["num_threads"] for library in blas.select(user_api="blas").info()]
     return blas, ThreadPoolExecutor(max(counts, default=os.cpu_count() or 1))

@@ -24,6 +24,7 @@ Example = Image | Galaxy
 Examples = Example | Iterable[Example]
 
 QUERY_BATCH = 250
+COLUMN_ADVANTAGE = 200  # so many ids are read from their column in the time of one from its record
 
 
 def marks(
@@ -109,8 +110,12 @@ def nearest_ids(
     )
     searched = fitted(snapshot).model.transform(given) if own else given
     found = exact.nearest(searched_space(snapshot), searched, k, allowed_rows(snapshot, where))
-    ids = np.array(snapshot.ids(found.rows.ravel().tolist()), dtype=str)
-    return ids.reshape(found.rows.shape), found.distances
+    rows, positions = np.unique(found.rows, return_inverse=True)
+    if snapshot.manifest.rows < COLUMN_ADVANTAGE * len(rows):
+        ids = [name.decode() for name in snapshot.column("id")[rows].tolist()]
+    else:
+        ids = snapshot.ids(rows.tolist())
+    return np.array(ids, dtype=str)[positions], found.distances
 
 
 def _listed(examples: Examples) -> list[Example]:

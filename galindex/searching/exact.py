@@ -4,19 +4,25 @@ FAISS alone is not exact: its fast paths lose digits to cancellation and return 
 function here proves that no better row was left out before it trusts a shortlist.
 """
 
+import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from functools import cache, cached_property
+from typing import NamedTuple, TypeVar
 
 import faiss
 import numpy as np
+
+T = TypeVar("T")
 
 FLOAT32_EPSILON = float(np.finfo(np.float32).eps)
 SPARE_CANDIDATES = 8
 BATCH_QUERIES = 24  # from here on, one matrix product beats a pruned scan per query
 GATHER_SHARE = 1 / 32  # of the rows: measuring fewer than this directly beats scanning the sketches
 BLOCK_VALUES = 1 << 24
+ROWS_PER_THREAD = 100_000
+SAMPLE_STEP = 128
 
 
 class Ranking(NamedTuple):
@@ -52,50 +58,71 @@ class Space:
 
 
 class Probe:
-    """One query. It can be ranked under several filters for the price of one scan."""
+    """One query. It can be ranked under several filters for the price of one scan.
+
+    The scan gives a lower bound on every squared distance. Rows with low bounds give a limit that the k-th
+    neighbour cannot exceed, and only rows whose bounds are under that limit are measured in full.
+    """
 
     def __init__(self, space: Space, query: np.ndarray) -> None:
         self._space = space
         self._query = np.ascontiguousarray(query, dtype=np.float32)
         self._relative_error = (len(query) + 4) * FLOAT32_EPSILON
+        # Every row within the squared distance `_reach`, whatever the filter.
+        self._near, self._reach = Ranking(np.empty(0, np.int64), np.empty(0, np.float32)), -1.0
 
     def nearest(self, k: int, allowed: np.ndarray | None = None) -> Ranking:
         """The k nearest of the rows that `allowed` marks, or all of them if there are fewer."""
-        rows = self._few(k, allowed)
-        if rows is None:
-            seeds = self._promising(k, allowed)
-            rows = self._possibly_within(self._kth(self._rough(seeds), k), allowed)
-        rough = self._rough(rows)
-        return self._settle(rows[rough <= self._kth(rough, k)]).take(slice(k))
+        near = self._known(allowed)
+        if self._kth(near.distances, k) > self._reach:
+            near = self._candidates(k, allowed)
+        return self._settle(near.rows[near.distances <= self._kth(near.distances, k)]).take(slice(k))
 
     def within(self, radius: float, allowed: np.ndarray | None = None) -> Ranking:
         """Every allowed row at a distance of `radius` or less."""
         limit = min(radius, 1e18) ** 2 * (1 + self._relative_error)
-        rows = self._possibly_within(limit, allowed)
-        ranking = self._settle(rows[self._rough(rows) <= limit])
+        ranking = self._settle(self._measured(self._bound_for(limit), limit, allowed).rows)
         return ranking.take(ranking.distances <= radius)
 
-    def _few(self, k: int, allowed: np.ndarray | None) -> np.ndarray | None:
+    def _known(self, allowed: np.ndarray | None) -> Ranking:
+        return self._near if allowed is None else self._near.take(allowed[self._near.rows])
+
+    def _candidates(self, k: int, allowed: np.ndarray | None) -> Ranking:
+        """Allowed rows that include the k nearest, with their rough squared distances."""
         total = len(self._space.vectors)
         count = total if allowed is None else np.count_nonzero(allowed)
-        if count > max(64 * k, total * GATHER_SHARE):
-            return None
-        return np.arange(total) if allowed is None else np.flatnonzero(allowed)
+        if count <= max(64 * k, total * GATHER_SHARE):
+            rows = np.arange(total) if allowed is None else np.flatnonzero(allowed)
+            return Ranking(rows, self._rough(rows))
+        limit = self._kth(self._measured(self._promising(k, allowed), np.inf, allowed).distances, k)
+        if count < 0.9 * total:
+            return self._measured(self._bound_for(limit), limit, allowed)
+        self._near, self._reach = self._measured(self._bound_for(limit), limit, None), limit
+        return self._known(allowed)
 
-    def _promising(self, k: int, allowed: np.ndarray | None) -> np.ndarray:
-        """At least k allowed rows with low bounds, found from a sample to spare a sort of them all."""
-        step = max(1, min(16, len(self._bounds) // (64 * k)))
+    def _promising(self, k: int, allowed: np.ndarray | None) -> float:
+        """A bound that at least k allowed rows are under, found from a sample to spare a sort of them all."""
+        step = max(1, min(SAMPLE_STEP, len(self._bounds) // (256 * k)))
         sample = self._bounds[::step] if allowed is None else self._bounds[::step][allowed[::step]]
-        return self._under(np.partition(sample, k)[k] if len(sample) > k else np.inf, allowed)
+        return float(np.partition(sample, k)[k]) if len(sample) > k else np.inf
 
-    def _possibly_within(self, squared: float, allowed: np.ndarray | None) -> np.ndarray:
+    def _bound_for(self, squared: float) -> float:
+        """The highest bound that a row at this squared distance can have."""
         # Rounding moves a sketch by a share of its own length, not of the distance.
         slack = 8 * FLOAT32_EPSILON * float(np.linalg.norm(self._sketch))
-        return self._under((np.sqrt(squared) + slack) ** 2 * (1 + self._relative_error), allowed)
+        return (np.sqrt(squared) + slack) ** 2 * (1 + self._relative_error)
 
-    def _under(self, limit: float, allowed: np.ndarray | None) -> np.ndarray:
-        rows = np.flatnonzero(self._bounds <= np.float32(limit))
-        return rows if allowed is None else rows[allowed[rows]]
+    def _measured(self, bound: float, limit: float, allowed: np.ndarray | None) -> Ranking:
+        """Of the allowed rows under `bound`, those within `limit`, with their rough squared distances."""
+        bounds = self._bounds
+
+        def measure(part: slice) -> Ranking:
+            under = bounds[part] <= np.float32(bound)
+            rows = np.flatnonzero(under if allowed is None else under & allowed[part]) + part.start
+            rough = self._rough(rows)
+            return Ranking(rows, rough).take(rough <= limit)
+
+        return Ranking(*map(np.concatenate, zip(*_in_parts(measure, len(bounds)), strict=True)))
 
     def _kth(self, rough: np.ndarray, k: int) -> float:
         """A squared distance that the k nearest of these rows, and their ties, cannot exceed."""
@@ -109,11 +136,14 @@ class Probe:
 
     @cached_property
     def _bounds(self) -> np.ndarray:
-        """A lower bound on each row's squared distance."""
         base = self._space.vectors if self._space.sketches is None else self._space.sketches
-        bounds = np.empty(len(base), dtype=np.float32)
-        pointers = map(faiss.swig_ptr, (bounds, self._sketch, base))
-        faiss.fvec_L2sqr_ny(*pointers, base.shape[1], len(base))  # type: ignore[attr-defined]
+        bounds, sketch = np.empty(len(base), dtype=np.float32), self._sketch
+
+        def scan(part: slice) -> None:
+            pointers = map(faiss.swig_ptr, (bounds[part], sketch, base[part]))
+            faiss.fvec_L2sqr_ny(*pointers, base.shape[1], len(base[part]))  # type: ignore[attr-defined]
+
+        _in_parts(scan, len(base))
         return bounds
 
     def _rough(self, rows: np.ndarray) -> np.ndarray:
@@ -131,6 +161,20 @@ class Probe:
         blocks = np.array_split(rows, 1 + len(rows) * len(self._query) // BLOCK_VALUES)
         distances = [_distances(self._space.vectors[block], self._query) for block in blocks]
         return self._space.ranked(rows, np.concatenate(distances))
+
+
+def _in_parts(work: Callable[[slice], T], rows: int) -> list[T]:
+    """Share a range of rows between as many threads as FAISS may use. It and NumPy release the GIL."""
+    count = max(1, min(faiss.omp_get_max_threads(), rows // ROWS_PER_THREAD))
+    first, *others = (slice(rows * part // count, rows * (part + 1) // count) for part in range(count))
+    pending = [_helpers(os.getpid()).submit(work, part) for part in others]
+    return [work(first), *(future.result() for future in pending)]
+
+
+@cache
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """One pool for each process, since a forked child inherits the pool but not its threads."""
+    return ThreadPoolExecutor(os.cpu_count())
 
 
 def nearest(space: Space, queries: np.ndarray, k: int, allowed: np.ndarray | None = None) -> Ranking:

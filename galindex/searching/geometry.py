@@ -8,8 +8,8 @@ import numpy as np
 from galindex.fitting.metric import principal_axes
 from galindex.searching.exact import Space, nearest
 
-SKETCH_WIDTHS = (8, 16, 32, 64, 128)
-SKETCH_VARIANCE = 0.8
+SKETCH_WIDTHS = (8, 16, 24, 32, 64, 128)
+SKETCH_VARIANCE = 0.95
 REFERENCE_SIZES = (16, 64, 256, 1024, 4096)
 REACH_QUERIES = 1000
 REACH_MARGIN = 1.15

@@ -126,6 +126,13 @@ def _parse(expression: str) -> tuple[ast.expr, dict[str, str]]:
     return tree.body, quoted_names
 
 
+def _both_present(left: _Operand, right: _Operand) -> np.ndarray:
+    """NumPy is slow to combine an array of booleans with a single one, and a literal is always present."""
+    if left.literal is not None:
+        return right.present
+    return left.present if right.literal is not None else left.present & right.present
+
+
 def _truth(outcome: Any, present: np.ndarray) -> _Truth:
     return _Truth(outcome & present, np.logical_not(outcome) & present)
 
@@ -178,7 +185,7 @@ class _Evaluator:
             if ordering is None:
                 left, right = self._as_kind_of(left, right), self._as_kind_of(right, left)
             _check_same_kind(left, right)
-            truth = _truth((ordering or operator.eq)(left.values, right.values), left.present & right.present)
+            truth = _truth((ordering or operator.eq)(left.values, right.values), _both_present(left, right))
         return truth.negated() if isinstance(op, ast.IsNot | ast.NotIn | ast.NotEq) else truth
 
     def _membership(self, left: _Operand, node: ast.expr) -> _Truth:
