@@ -133,8 +133,12 @@ def _footprint(light: np.ndarray) -> np.ndarray | None:
         return None
     # Padding lies outside a convex picture. A black sky shows between its sources too.
     outlines, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    hull = cv2.fillConvexPoly(np.zeros_like(lit), cv2.convexHull(np.concatenate(outlines)), (1,))
-    if cv2.countNonZero(hull) - count > min(0.35 * (lit.size - count), 0.1 * count):
+    hull = cv2.convexHull(np.concatenate(outlines))
+    enclosed = cv2.countNonZero(cv2.fillConvexPoly(np.zeros_like(lit), hull, (1,)))
+    if enclosed - count > min(0.35 * (lit.size - count), 0.1 * count):
+        return None
+    # A small picture has straight sides, unlike an object whose sky was clipped away.
+    if count < lit.size / 2 and cv2.contourArea(hull) < 0.92 * math.prod(cv2.minAreaRect(hull)[1]):
         return None
     inside = cv2.erode(lit, np.ones((5, 5), np.uint8))
     return inside.view(bool) if cv2.countNonZero(inside) > 0.5 * count else None

@@ -20,6 +20,7 @@ SOFTENING_OF_PEAK = 1 / 25
 SOFTENING_OF_NOISE = 4.0
 SKY_SAMPLE_SIDE = 128
 PEAK_SIDE = 48
+DIMMEST_PEAK = 128.0
 
 
 class Stretch(NamedTuple):
@@ -51,6 +52,9 @@ def displayed(cutout: Cutout) -> tuple[np.ndarray, Stretch | None]:
     if valid is not None:
         pixels, valid = _patch_holes(pixels, valid)
     if not cutout.linear:
+        # A 16-bit picture may use only the bottom of its range, where the floors set for 8 bits would hide it.
+        if cutout.pixels.dtype != np.uint8 and 0 < (brightest := float(pixels.max())) < DIMMEST_PEAK:
+            pixels = pixels * np.float32(DIMMEST_PEAK / brightest)
         return pixels, None
     flux, noise = _above_sky(pixels, valid)
 

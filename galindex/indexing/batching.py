@@ -30,4 +30,4 @@ def append_vectors(writer: Writer, edit: Edit, fitted: Fitted | None) -> None:
     """Make the rows that `edit` added searchable. A build has no model yet."""
     if fitted and edit.manifest.rows > edit.first_new_row:
         features = edit.descriptors(range(edit.first_new_row, edit.manifest.rows))
-        edit.append_vectors(writer.folder, fitted.searched_form(features))
+        edit.append_vectors(writer.folder, fitted.searched_form(features, edit.first_new_row))

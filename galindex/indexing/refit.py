@@ -9,6 +9,7 @@ from galindex.progress import log, progress
 from galindex.recipe import Recipe
 from galindex.searching.fitted import Fitted
 from galindex.searching.geometry import fit_geometry
+from galindex.searching.sketches import sort_into_boxes
 from galindex.storage import vector_files
 from galindex.storage.edit import Edit
 from galindex.storage.view import View
@@ -27,17 +28,25 @@ def refit(writer: Writer, recipe: Recipe) -> None:
     model = fit_model(features, labels, recipe, family_columns(manifest.features, recipe.families))
     for note in model.notes:
         log.warning(note)
-    fitted = Fitted(model, fit_geometry(model.transform(features), rng), manifest.kinds)
-
-    widths = {part: values.shape[1] for part, values in fitted.searched_form(features[:1]).items()}
-    files = vector_files.create(writer.folder, widths)
+    sample = model.transform(features)
+    geometry = fit_geometry(sample, rng)
+    sketches = np.empty((manifest.rows, geometry.sketch(sample[:1]).shape[1]), dtype=np.float32)
+    files = vector_files.create(
+        writer.folder, {"vectors": sample.shape[1], "sketches": sketches.shape[1], "rows": 1}
+    )
     step = max(1, BLOCK_VALUES // len(manifest.features))
     with progress("Indexing", manifest.rows) as advance:
         for first in range(0, manifest.rows, step):
             with writer.view() as view:
-                block = view.descriptors(range(first, min(first + step, manifest.rows)))
-            vector_files.append(writer.folder, files, first, fitted.searched_form(block))
-            advance(len(block))
+                vectors = model.transform(view.descriptors(range(first, min(first + step, manifest.rows))))
+            vector_files.append(writer.folder, files, first, {"vectors": vectors})
+            sketches[first : first + step] = geometry.sketch(vectors)
+            advance(len(vectors))
+    order, boxes = sort_into_boxes(sketches)
+    for first in range(0, manifest.rows, BLOCK_VALUES // 8):
+        rows = order[first : first + BLOCK_VALUES // 8]
+        vector_files.append(writer.folder, files, first, {"sketches": sketches[rows], "rows": rows})
+    fitted = Fitted(model, geometry, boxes, manifest.kinds)
 
     def install(edit: Edit) -> None:
         edit.set_model(fitted.to_arrays())

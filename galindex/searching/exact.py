@@ -8,21 +8,24 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, partial
 from typing import NamedTuple, TypeVar
 
 import faiss
 import numpy as np
 
+from galindex.searching.sketches import BOX_ROWS, Sketches
+
 T = TypeVar("T")
 
 FLOAT32_EPSILON = float(np.finfo(np.float32).eps)
+FLOAT32_MAX = float(np.finfo(np.float32).max)
 SPARE_CANDIDATES = 8
 BATCH_QUERIES = 24  # from here on, one matrix product beats a pruned scan per query
 GATHER_SHARE = 1 / 32  # of the rows: measuring fewer than this directly beats scanning the sketches
 BLOCK_VALUES = 1 << 24
-ROWS_PER_THREAD = 100_000
-SAMPLE_STEP = 128
+RUNS_PER_THREAD = 24
+WAVE_GROWTH = 12
 
 
 class Ranking(NamedTuple):
@@ -41,13 +44,12 @@ class Space:
 
     Attributes:
         vectors: C-contiguous float32, one row each.
-        sketches: Shorter vectors whose distances never exceed the true ones, with `sketch` to make them.
+        sketches: What lets a single query skip most of them.
         names: What breaks a tie between rows; without it, the lower row comes first.
     """
 
     vectors: np.ndarray
-    sketches: np.ndarray | None = None
-    sketch: Callable[[np.ndarray], np.ndarray] | None = None
+    sketches: Sketches | None = None
     names: Callable[[np.ndarray], Sequence[str]] | None = None
 
     def ranked(self, rows: np.ndarray, distances: np.ndarray) -> Ranking:
@@ -58,93 +60,78 @@ class Space:
 
 
 class Probe:
-    """One query. It can be ranked under several filters for the price of one scan.
+    """One query, which can be ranked under any filter.
 
-    The scan gives a lower bound on every squared distance. Rows with low bounds give a limit that the k-th
-    neighbour cannot exceed, and only rows whose bounds are under that limit are measured in full.
+    Runs of sketches are visited in growing waves, the most promising first. Each wave lowers the limit that
+    the k-th neighbour cannot exceed, and only rows whose sketches are within that limit are measured in full.
     """
 
     def __init__(self, space: Space, query: np.ndarray) -> None:
         self._space = space
         self._query = np.ascontiguousarray(query, dtype=np.float32)
         self._relative_error = (len(query) + 4) * FLOAT32_EPSILON
-        # Every row within the squared distance `_reach`, whatever the filter.
-        self._near, self._reach = Ranking(np.empty(0, np.int64), np.empty(0, np.float32)), -1.0
 
     def nearest(self, k: int, allowed: np.ndarray | None = None) -> Ranking:
         """The k nearest of the rows that `allowed` marks, or all of them if there are fewer."""
-        near = self._known(allowed)
-        if self._kth(near.distances, k) > self._reach:
-            near = self._candidates(k, allowed)
-        return self._settle(near.rows[near.distances <= self._kth(near.distances, k)]).take(slice(k))
+        return self._settle(self._candidates(k, np.inf, allowed)).take(slice(k))
 
     def within(self, radius: float, allowed: np.ndarray | None = None) -> Ranking:
         """Every allowed row at a distance of `radius` or less."""
         limit = min(radius, 1e18) ** 2 * (1 + self._relative_error)
-        ranking = self._settle(self._measured(self._bound_for(limit), limit, allowed).rows)
+        ranking = self._settle(self._candidates(len(self._space.vectors) + 1, limit, allowed))
         return ranking.take(ranking.distances <= radius)
 
-    def _known(self, allowed: np.ndarray | None) -> Ranking:
-        return self._near if allowed is None else self._near.take(allowed[self._near.rows])
-
-    def _candidates(self, k: int, allowed: np.ndarray | None) -> Ranking:
-        """Allowed rows that include the k nearest, with their rough squared distances."""
-        total = len(self._space.vectors)
+    def _candidates(self, k: int, limit: float, allowed: np.ndarray | None) -> np.ndarray:
+        """Rows that include the k nearest allowed ones within the squared distance `limit`, and their ties."""
+        sketches, total = self._space.sketches, len(self._space.vectors)
         count = total if allowed is None else np.count_nonzero(allowed)
-        if count <= max(64 * k, total * GATHER_SHARE):
+        if sketches is None or count <= max(2 * BOX_ROWS, total * GATHER_SHARE):
             rows = np.arange(total) if allowed is None else np.flatnonzero(allowed)
-            return Ranking(rows, self._rough(rows))
-        limit = self._kth(self._measured(self._promising(k, allowed), np.inf, allowed).distances, k)
-        if count < 0.9 * total:
-            return self._measured(self._bound_for(limit), limit, allowed)
-        self._near, self._reach = self._measured(self._bound_for(limit), limit, None), limit
-        return self._known(allowed)
-
-    def _promising(self, k: int, allowed: np.ndarray | None) -> float:
-        """A bound that at least k allowed rows are under, found from a sample to spare a sort of them all."""
-        step = max(1, min(SAMPLE_STEP, len(self._bounds) // (256 * k)))
-        sample = self._bounds[::step] if allowed is None else self._bounds[::step][allowed[::step]]
-        return float(np.partition(sample, k)[k]) if len(sample) > k else np.inf
-
-    def _bound_for(self, squared: float) -> float:
-        """The highest bound that a row at this squared distance can have."""
-        # Rounding moves a sketch by a share of its own length, not of the distance.
-        slack = 8 * FLOAT32_EPSILON * float(np.linalg.norm(self._sketch))
-        return (np.sqrt(squared) + slack) ** 2 * (1 + self._relative_error)
-
-    def _measured(self, bound: float, limit: float, allowed: np.ndarray | None) -> Ranking:
-        """Of the allowed rows under `bound`, those within `limit`, with their rough squared distances."""
-        bounds = self._bounds
-
-        def measure(part: slice) -> Ranking:
-            under = bounds[part] <= np.float32(bound)
-            rows = np.flatnonzero(under if allowed is None else under & allowed[part]) + part.start
             rough = self._rough(rows)
-            return Ranking(rows, rough).take(rough <= limit)
+            return rows[rough <= min(limit, self._kth(rough, k))]
+        sketch = sketches.of(self._query[None])[0]
+        # Rounding moves a sketch by a share of its own length, not of the distance.
+        slack = 8 * FLOAT32_EPSILON * float(np.linalg.norm(sketch))
+        starts, ends, bounds = sketches.runs(sketch)
+        near, first, size = Ranking(np.empty(0, np.int64), np.empty(0, np.float32)), 0, 1
+        while first < len(starts):
+            bound = (np.sqrt(limit) + slack) ** 2 * (1 + self._relative_error)
+            wave = first + np.flatnonzero(bounds[first : first + size] <= bound)
+            scan = partial(self._scan, sketches, sketch, starts[wave], ends[wave], bound, allowed)
+            near = Ranking(*map(np.concatenate, zip(near, *_in_parts(scan, len(wave)), strict=True)))
+            limit = min(limit, self._kth(near.distances, k))
+            near, first, size = near.take(near.distances <= limit), first + size, size * WAVE_GROWTH
+        return near.rows
 
-        return Ranking(*map(np.concatenate, zip(*_in_parts(measure, len(bounds)), strict=True)))
+    def _scan(
+        self,
+        sketches: Sketches,
+        sketch: np.ndarray,
+        starts: np.ndarray,
+        ends: np.ndarray,
+        bound: float,
+        allowed: np.ndarray | None,
+        part: slice,
+    ) -> Ranking:
+        """The allowed rows of some runs whose sketches are within `bound`, with rough squared distances."""
+        starts, ends = starts[part], ends[part]
+        offsets = np.concatenate([[0], np.cumsum(ends - starts)])
+        squared, query = np.empty(offsets[-1], dtype=np.float32), faiss.swig_ptr(sketch)
+        for start, end, offset in zip(starts.tolist(), ends.tolist(), offsets.tolist(), strict=False):
+            out, run = faiss.swig_ptr(squared[offset:]), faiss.swig_ptr(sketches.values[start:end])
+            faiss.fvec_L2sqr_ny(out, query, run, len(sketch), end - start)  # type: ignore[attr-defined]
+        hits = np.flatnonzero(squared <= np.float32(min(bound, FLOAT32_MAX)))
+        places = hits + np.repeat(starts - offsets[:-1], np.diff(np.searchsorted(hits, offsets)))
+        # An altered file must not send FAISS beyond the vectors.
+        rows = np.minimum(sketches.rows[places], len(sketches.rows) - 1, dtype=np.int64)
+        rows = rows if allowed is None else rows[allowed[rows]]
+        return Ranking(rows, self._rough(rows))
 
     def _kth(self, rough: np.ndarray, k: int) -> float:
         """A squared distance that the k nearest of these rows, and their ties, cannot exceed."""
         if len(rough) < k:
             return np.inf
         return float(np.partition(rough, k - 1)[k - 1]) * (1 + 2 * self._relative_error) + 1e-30
-
-    @cached_property
-    def _sketch(self) -> np.ndarray:
-        return self._space.sketch(self._query[None])[0] if self._space.sketch else self._query
-
-    @cached_property
-    def _bounds(self) -> np.ndarray:
-        base = self._space.vectors if self._space.sketches is None else self._space.sketches
-        bounds, sketch = np.empty(len(base), dtype=np.float32), self._sketch
-
-        def scan(part: slice) -> None:
-            pointers = map(faiss.swig_ptr, (bounds[part], sketch, base[part]))
-            faiss.fvec_L2sqr_ny(*pointers, base.shape[1], len(base[part]))  # type: ignore[attr-defined]
-
-        _in_parts(scan, len(base))
-        return bounds
 
     def _rough(self, rows: np.ndarray) -> np.ndarray:
         """Squared distances in float32, summed from differences so that the error is relative."""
@@ -163,10 +150,10 @@ class Probe:
         return self._space.ranked(rows, np.concatenate(distances))
 
 
-def _in_parts(work: Callable[[slice], T], rows: int) -> list[T]:
-    """Share a range of rows between as many threads as FAISS may use. It and NumPy release the GIL."""
-    count = max(1, min(faiss.omp_get_max_threads(), rows // ROWS_PER_THREAD))
-    first, *others = (slice(rows * part // count, rows * (part + 1) // count) for part in range(count))
+def _in_parts(work: Callable[[slice], T], runs: int) -> list[T]:
+    """Share a range of runs between as many threads as FAISS may use. It and NumPy release the GIL."""
+    count = max(1, min(faiss.omp_get_max_threads(), runs // RUNS_PER_THREAD))
+    first, *others = (slice(part, None, count) for part in range(count))
     pending = [_helpers(os.getpid()).submit(work, part) for part in others]
     return [work(first), *(future.result() for future in pending)]
 

@@ -9,6 +9,7 @@ from galindex.fitting.model import Model
 from galindex.fitting.scaling import MISSING_SHARE
 from galindex.searching.exact import Space
 from galindex.searching.geometry import Geometry
+from galindex.searching.sketches import Boxes, Sketches
 from galindex.storage.reader import Snapshot
 
 SCALES = {"flux": "linear flux", "display": "display values"}
@@ -20,11 +21,13 @@ class Fitted:
 
     model: Model
     geometry: Geometry
+    boxes: Boxes
     kinds: Mapping[str, int]
 
-    def searched_form(self, features: np.ndarray) -> dict[str, np.ndarray]:
-        vectors = self.model.transform(features)
-        return {"vectors": vectors, "sketches": self.geometry.sketch(vectors)}
+    def searched_form(self, features: np.ndarray, first_row: int) -> dict[str, np.ndarray]:
+        """What to append to each vector file for newly ingested rows."""
+        vectors, rows = self.model.transform(features), first_row + np.arange(len(features))
+        return {"vectors": vectors, "sketches": self.geometry.sketch(vectors), "rows": rows}
 
     @property
     def uses_colour(self) -> bool:
@@ -48,12 +51,14 @@ class Fitted:
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         kinds = {"kinds": np.array([*self.kinds], dtype=str), "kind_counts": np.array([*self.kinds.values()])}
-        return self.model.to_arrays() | self.geometry.to_arrays() | kinds
+        boxes = {f"box_{name}": values for name, values in self.boxes._asdict().items()}
+        return self.model.to_arrays() | self.geometry.to_arrays() | boxes | kinds
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Fitted":
         kinds = dict(zip(arrays["kinds"].tolist(), arrays["kind_counts"].tolist(), strict=True))
-        return cls(Model.from_arrays(arrays), Geometry.from_arrays(arrays), kinds)
+        boxes = Boxes(*(arrays[f"box_{name}"] for name in Boxes._fields))
+        return cls(Model.from_arrays(arrays), Geometry.from_arrays(arrays), boxes, kinds)
 
 
 def fitted(snapshot: Snapshot) -> Fitted:
@@ -62,4 +67,6 @@ def fitted(snapshot: Snapshot) -> Fitted:
 
 def searched_space(snapshot: Snapshot) -> Space:
     """The snapshot's vectors, removed rows included; `snapshot.present()` tells which count."""
-    return Space(snapshot.vectors, snapshot.sketches, fitted(snapshot).geometry.sketch, snapshot.ids)
+    model = fitted(snapshot)
+    sketches = Sketches(snapshot.sketches, snapshot.sketched_rows, model.boxes, model.geometry.sketch)
+    return Space(snapshot.vectors, sketches, snapshot.ids)

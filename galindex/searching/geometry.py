@@ -55,7 +55,7 @@ def fit_geometry(vectors: np.ndarray, rng: np.random.Generator) -> Geometry:
     variances, axes = principal_axes(vectors)
     needed = np.searchsorted(np.cumsum(variances), SKETCH_VARIANCE * variances.sum()) + 1
     # FAISS is fastest on widths that fill whole registers; a sketch near the full width would save nothing.
-    widths = [width for width in SKETCH_WIDTHS if width <= vectors.shape[1] / 3] or [min(8, len(axes) + 1)]
+    widths = [width for width in SKETCH_WIDTHS if width <= vectors.shape[1] / 2.5] or [min(8, len(axes) + 1)]
     width = next((width for width in widths if width > needed), widths[-1])
     return Geometry(vectors.mean(axis=0, dtype=np.float64), axes[:, : width - 1].copy(), _reach(vectors, rng))
 

@@ -11,7 +11,7 @@ import numpy as np
 from galindex.errors import BadImageError, GalindexError
 from galindex.results import Classification, Neighbour, SearchResult
 from galindex.searching import sky
-from galindex.searching.exact import BATCH_QUERIES, Probe, Ranking, nearest
+from galindex.searching.exact import BATCH_QUERIES, GATHER_SHARE, Probe, Ranking, nearest
 from galindex.searching.explain import explanation
 from galindex.searching.feedback import Feedback
 from galindex.searching.fitted import fitted, searched_space
@@ -95,6 +95,10 @@ class Inquiry:
         self._left_out = left_out_rows(snapshot, query, request.exclude_within)
         self._present = allowed_rows(snapshot)
         wanted = request.voters + SPARE_NEIGHBOURS + len(self._left_out)
+        if request.where and (allowed := allowed_rows(snapshot, request.where)) is not None:
+            # One deeper search serves both the vote and a broad filter.
+            passing = np.count_nonzero(allowed) / len(allowed)
+            wanted = int(2 * wanted / passing) if passing > GATHER_SHARE else wanted
         self._overall = self._probe.nearest(wanted, self._present) if known is None else known
 
     def classification(self) -> Classification:

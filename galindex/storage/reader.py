@@ -33,6 +33,7 @@ class Snapshot(View):
         self._mapped = self.cached("vectors", self._map_vectors)
         self.vectors: np.ndarray = self._mapped["vectors"]
         self.sketches: np.ndarray = self._mapped["sketches"]
+        self.sketched_rows: np.ndarray = self._mapped["rows"][:, 0]
 
     def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Return `compute()`, remembered for as long as the index stays unchanged. Do not modify it."""

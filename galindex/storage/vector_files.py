@@ -1,4 +1,4 @@
-"""The searched vectors and their sketches, as raw float32 files that are memory-mapped.
+"""The searched vectors, their sketches and the sketches' row numbers, as raw memory-mapped files.
 
 Rows are only ever appended, and the manifest says how many count. So committed bytes never change under a
 reader, and whatever a crash left beyond them is overwritten by the next writer.
@@ -16,6 +16,7 @@ from galindex.errors import DamagedIndexError
 from galindex.storage.layout import VECTOR_FOLDER, VectorFiles
 
 NAME_BYTES = 8
+PART_TYPES = {"vectors": "<f4", "sketches": "<f4", "rows": "<u4"}
 REPAIR = "run `galindex build` with no source to rebuild it from the store"
 
 
@@ -39,10 +40,10 @@ def create(folder: Path, widths: Mapping[str, int]) -> VectorFiles:
 
 def append(folder: Path, files: VectorFiles, first_row: int, parts: Mapping[str, np.ndarray]) -> None:
     """Write rows durably from `first_row` on, and advance the checksums in `files`."""
-    if first_row:
-        mapped(folder, files, first_row)  # writing past the end of a truncated file would hide the loss
     for part, values in parts.items():
-        data = values.astype("<f4", copy=False).tobytes()
+        if first_row:  # writing past the end of a truncated file would hide the loss
+            _mapped_part(folder, files, part, first_row)
+        data = values.astype(PART_TYPES[part], copy=False).tobytes()
         with _path(folder, files, part).open("r+b") as stream:
             stream.seek(first_row * files.widths[part] * 4)
             stream.write(data)
@@ -52,15 +53,15 @@ def append(folder: Path, files: VectorFiles, first_row: int, parts: Mapping[str,
 
 
 def mapped(folder: Path, files: VectorFiles, rows: int) -> dict[str, np.ndarray]:
-    parts = {}
-    for part, width in files.widths.items():
-        path = _path(folder, files, part)
-        try:
-            values = np.memmap(path, "<f4", "r", shape=(rows, width))
-        except (FileNotFoundError, ValueError) as error:
-            raise DamagedIndexError(f"{path} is missing or truncated; {REPAIR}") from error
-        parts[part] = np.asarray(values)
-    return parts
+    return {part: _mapped_part(folder, files, part, rows) for part in files.widths}
+
+
+def _mapped_part(folder: Path, files: VectorFiles, part: str, rows: int) -> np.ndarray:
+    path = _path(folder, files, part)
+    try:
+        return np.asarray(np.memmap(path, PART_TYPES[part], "r", shape=(rows, files.widths[part])))
+    except (FileNotFoundError, ValueError) as error:
+        raise DamagedIndexError(f"{path} is missing or truncated; {REPAIR}") from error
 
 
 def verify(folder: Path, files: VectorFiles, rows: int) -> None:

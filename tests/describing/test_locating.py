@@ -1,8 +1,11 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from galindex.describing.describe import describe
 from galindex.describing.subject import Subject
 from tests.describing.shapes import blob, cutout, described, noisy, polar, seen, sersic
 
@@ -82,6 +85,17 @@ def test_black_padding_is_not_taken_for_sky():
     plain, padded = place(image), place(np.pad(image, 40))
     assert padded.sky == pytest.approx(plain.sky, abs=1.5)
     assert padded.radius == pytest.approx(plain.radius, rel=0.06)
+
+
+def test_a_sky_clipped_to_zero_is_not_taken_for_padding():
+    image = 200 * blob((150, 150), 14, axis_ratio=0.7)
+    assert place(image * (image > 30)).sky == pytest.approx([0])
+
+
+def test_a_deep_picture_that_uses_little_of_its_range():
+    dim = dataclasses.replace(cutout(noisy(0.1 + blob((100, 100), 9), 0.01), linear=True), linear=False)
+    assert_found(Subject(dim).frame.place, (49.5, 49.5), 9)
+    assert describe(dim, ["morphology"]).flags == ""
 
 
 @pytest.mark.parametrize("half_light", [5, 12])

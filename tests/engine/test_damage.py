@@ -51,7 +51,7 @@ def set_entry(folder, table, key, change):
 
 
 @pytest.mark.parametrize("cut", CUTS)
-@pytest.mark.parametrize("part", ["vectors", "sketches"])
+@pytest.mark.parametrize("part", ["vectors", "sketches", "rows"])
 def test_a_cut_vector_file_is_noticed_on_opening_and_rebuilt(index, copy, images, cli, part, cut):
     CUTS[cut](next(copy.glob(f"vectors/*.{part}")))
     for command in (["info"], ["ingest", images], ["remove", "g001"]):
@@ -75,9 +75,9 @@ def test_an_ingest_does_not_write_over_a_loss(index, tmp_path):
     assert len(galindex.build(index=index.folder)) == 24
 
 
-@pytest.mark.parametrize("part", ["vectors", "sketches"])
+@pytest.mark.parametrize("part", ["vectors", "sketches", "rows"])
 def test_an_altered_vector_file_fails_the_check_even_after_an_ingest(copy, tmp_path, cli, part):
-    flip(next(copy.glob(f"vectors/*.{part}")), 100)
+    flip(next(copy.glob(f"vectors/*.{part}")), 50)
     galindex.open(copy).ingest(save(tmp_path / "new.png", 100))
     assert "has been altered" in cli("info", "--check", "--index", copy).err
     assert galindex.build(index=copy).info(check=True)["count"] == 25
