@@ -13,6 +13,7 @@ selection:
   neighbours: 20
   folds: 10
   sample: 2000
+  fewest_labels: 100
   share: 0.66
 normalisation:
   scaling: robust

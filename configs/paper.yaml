@@ -11,6 +11,7 @@ selection:
   neighbours: 20
   folds: 10
   sample: 4000
+  fewest_labels: 20
   share: 1.0
 normalisation:
   scaling: standard

@@ -12,6 +12,7 @@ selection:
   neighbours: 20
   folds: 4
   sample: 1000
+  fewest_labels: 20
   share: 1.0
 normalisation:
   scaling: standard

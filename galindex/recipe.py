@@ -54,6 +54,7 @@ class Selection(_Section):
     neighbours: Annotated[Whole, Field(ge=1, le=1000)]
     folds: Annotated[Whole, Field(ge=2, le=100)]
     sample: Annotated[Whole, Field(ge=20, le=20_000)]
+    fewest_labels: Annotated[Whole, Field(ge=0)]
     share: Annotated[Real, Field(gt=0, le=1)]
 
 

@@ -52,6 +52,8 @@ def _overview(
 
 
 def main() -> None:
+    # Idle BLAS threads otherwise spin for a tenth of a second after each product, on the workers' cores.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     notes = logging.getLogger("galindex")
     notes.setLevel(logging.INFO)
     notes.propagate = False

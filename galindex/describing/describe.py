@@ -1,13 +1,12 @@
 """The one path from a cutout to everything that is stored about it, for build, ingest and query alike."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from xxhash import xxh3_128
 
 from galindex.cutout import Cutout
+from galindex.describing.description import Description, content_hash
 from galindex.describing.families import family
 from galindex.describing.galaxy_frame import RADII, RING_AREAS, ring_mean
 from galindex.describing.locating import NOISE_FLOOR, band_mean
@@ -21,28 +20,6 @@ BLENDED_SHARE = 0.15
 CUT_SHARE = 0.05
 FAINT_SNR = 3.0
 RING_NUMBERS = np.arange(len(RADII))
-
-
-@dataclass(frozen=True)
-class Description:
-    """A cutout's features, preview and quality. `radius` is in the cutout's own pixels."""
-
-    features: np.ndarray
-    preview: bytes
-    content: str
-    kind: str
-    ra: float | None
-    dec: float | None
-    radius: float | None = None
-    snr: float | None = None
-    flags: str = ""
-
-
-def content_hash(cutout: Cutout) -> str:
-    """Equal for equal pixels, whatever file they came in."""
-    digest = xxh3_128(repr((cutout.pixels.shape, cutout.linear, cutout.bands)).encode())
-    digest.update(cutout.pixels.data)
-    return digest.hexdigest()
 
 
 def describe(cutout: Cutout, families: Sequence[str], *, galaxy: bool = True) -> Description:

@@ -271,7 +271,7 @@ def _moments(
         a, b, c = np.float32(yy * scale), np.float32(-2 * xy * scale), np.float32(xx * scale)
         reach_x, reach_y, floor = math.sqrt(10 * xx), math.sqrt(10 * yy), np.float32(base)
         first, last = max(0, int(x - reach_x)), min(width, int(x + reach_x) + 2)
-        total = sum_xx = sum_xy = sum_yy = rim = rim_area = 0.0
+        total = sum_xx = sum_xy = sum_yy = rim = rim_area = zero
         for row in range(max(0, int(y - reach_y)), min(height, int(y + reach_y) + 2)):
             dy, start, values = np.float32(row - y), np.float32(first - x), image[row, first:last]
             line = line_x = line_xx = line_rim = line_area = zero
@@ -286,8 +286,9 @@ def _moments(
             sum_xx, sum_xy, sum_yy = sum_xx + line_xx, sum_xy + line_x * dy, sum_yy + line * dy * dy
         if total <= 0:
             break
-        base = 0.5 * rim / rim_area if rim_area > 0 else base
-        xx, xy, yy = 1.8 * sum_xx / total + 0.1, 1.8 * sum_xy / total, 1.8 * sum_yy / total + 0.1
+        base = float(0.5 * rim / rim_area) if rim_area > 0 else base
+        gain = 1.8 / float(total)  # makes up for the narrowing by the weights
+        xx, xy, yy = gain * float(sum_xx) + 0.1, gain * float(sum_xy), gain * float(sum_yy) + 0.1
     return xx, xy, yy, base
 
 

@@ -38,7 +38,7 @@ class Stretch(NamedTuple):
         mean = np.maximum(np.abs(band_mean(flux) * unit), np.float32(1e-6))
         factor = np.arcsinh(mean) / mean * (unit * np.float32(self.gain))
         display = cv2.multiply(flux, cv2.merge([factor] * flux.shape[2])).reshape(flux.shape)
-        display += np.float32(SKY_LEVEL)
+        np.add(display, np.float32(SKY_LEVEL), out=display)
         # Never quite black, which is kept for pixels without data.
         return np.clip(display, 1, 4 * PEAK_LEVEL, out=display)
 
@@ -52,7 +52,7 @@ def displayed(cutout: Cutout) -> tuple[np.ndarray, Stretch | None]:
     if valid is not None:
         pixels, valid = _patch_holes(pixels, valid)
     if not cutout.linear:
-        # A 16-bit picture may use only the bottom of its range, where the floors set for 8 bits would hide it.
+        # A 16-bit picture may use only the bottom of its range, under the floors that are set for 8 bits.
         if cutout.pixels.dtype != np.uint8 and 0 < (brightest := float(pixels.max())) < DIMMEST_PEAK:
             pixels = pixels * np.float32(DIMMEST_PEAK / brightest)
         return pixels, None

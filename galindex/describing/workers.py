@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Protocol
 
 import cv2
 
-from galindex.describing.describe import Description, content_hash, describe
+from galindex.describing.description import Description, content_hash
 from galindex.errors import BadImageError, GalindexError
 from galindex.progress import progress
 from galindex.reading import Source, read
@@ -57,6 +57,8 @@ class Job:
         return Done([self._describe(task) for task in tasks], time.perf_counter() - started)
 
     def _describe(self, task: Task) -> Outcome:
+        from galindex.describing.describe import describe
+
         try:
             cutout = read(task.source, screen=self.galaxy)
             if task.known_content and content_hash(cutout) == task.known_content:

@@ -10,7 +10,6 @@ from galindex.fitting.scaling import fit_scaling
 from galindex.storage.view import View
 
 MAX_GALAXIES = 100_000
-MAX_CLASSES = 1000
 
 
 @dataclass(frozen=True)
@@ -51,11 +50,6 @@ def require_classes(view: View) -> None:
     if len(classes) < 2:
         has = f"only one class, {next(iter(classes))!r}" if classes else "no labels"
         raise GalindexError(f"the index has {has}; add labels of two classes or more with `ingest --labels`")
-    if len(classes) > MAX_CLASSES:
-        raise GalindexError(
-            f"the labels have {len(classes):,} classes, and the limit is {MAX_CLASSES:,}; "
-            "choose another --label-column, or group its values with `classes` in a config"
-        )
 
 
 def copy_groups(features: np.ndarray) -> np.ndarray:

@@ -38,6 +38,12 @@ def fit_model(features: np.ndarray, labels: np.ndarray, recipe: Recipe, offered:
 
     rows = features[labelled]
     scaled, svm, notes = scaling(rows)[:, selected], {}, []
+    if len(classes) < recipe.selection.fewest_labels and recipe.selection.method != "none":
+        notes.append(
+            f"Selecting features needs {recipe.selection.fewest_labels} labels, so all {selected.sum()} "
+            "informative ones are kept."
+        )
+        recipe = recipe.changed(selection={"method": "none"})
     if recipe.classifier == "svm":
         check_class_count(len(names))
         choice, verdict = _choose_with_hold_out(rows[:, selected], classes, recipe, rng)

@@ -7,6 +7,7 @@ from galindex.fitting.membership import Membership, fit_membership
 # Beside features whose spread totals 1. More gives purer classes; less keeps more of the likeness that the
 # labels do not name, such as bars and dust.
 CLASS_WEIGHT = 1.6
+FULL_WEIGHT_LABELS = 400  # fewer labels say less, and get less weight
 KEPT_VARIANCE = 0.985
 WIDTH_STEP = 8  # FAISS is fastest on whole registers
 MOST_CLASSES = 256
@@ -32,7 +33,8 @@ def fit_metric(
     if classes is not None and classes.max() < MOST_CLASSES:
         membership = fit_membership(scaled[labelled], classes, rng)
         joined = np.hstack([scaled, membership(scaled)])
-        weights = np.append(weights, np.full(len(membership.bias), CLASS_WEIGHT))
+        weight = CLASS_WEIGHT * min(1.0, len(classes) / FULL_WEIGHT_LABELS) ** 0.5
+        weights = np.append(weights, np.full(len(membership.bias), weight))
     variances, axes = principal_axes(joined * weights)
     width = len(variances)
     if len(scaled) >= 5 * width:

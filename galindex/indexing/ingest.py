@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import orjson
 
-from galindex.describing.describe import Description
+from galindex.describing.description import Description
 from galindex.describing.workers import KILLED_ITS_WORKER, Job, Outcome, Task, describe_all
 from galindex.errors import BadImageError, GalindexError
 from galindex.indexing.batching import append_vectors, batches

@@ -10,7 +10,7 @@ from galindex.storage.layout import Record
 from galindex.tables.labels import spelled_like
 
 if TYPE_CHECKING:
-    from galindex.describing.describe import Description
+    from galindex.describing.description import Description
     from galindex.tables.catalogue import Catalogue, Entry
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import partial
 
-from galindex.describing.describe import Description
+from galindex.describing.description import Description
 from galindex.describing.workers import Job, Outcome, Task, describe_all
 from galindex.errors import BadImageError, GalindexError
 from galindex.indexing.batching import BATCH_ROWS, batches

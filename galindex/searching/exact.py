@@ -82,7 +82,7 @@ class Probe:
         return ranking.take(ranking.distances <= radius)
 
     def _candidates(self, k: int, limit: float, allowed: np.ndarray | None) -> np.ndarray:
-        """Rows that include the k nearest allowed ones within the squared distance `limit`, and their ties."""
+        """Rows that include the k nearest allowed within the squared distance `limit`, and their ties."""
         sketches, total = self._space.sketches, len(self._space.vectors)
         count = total if allowed is None else np.count_nonzero(allowed)
         if sketches is None or count <= max(2 * BOX_ROWS, total * GATHER_SHARE):

@@ -15,7 +15,7 @@ from galindex.storage.layout import Manifest, Record
 from galindex.storage.view import View
 
 if TYPE_CHECKING:
-    from galindex.describing.describe import Description
+    from galindex.describing.description import Description
     from galindex.indexing.inputs import InputOptions, Inputs
 
 Image = str | os.PathLike[str] | np.ndarray | Cutout

@@ -96,7 +96,7 @@ def twins(data: Path, scratch: Path) -> None:
 
 
 def statmorph(data: Path, scratch: Path) -> None:
-    """On the ten KiDS and ten SDSS galaxies, which are linear flux. Needs the `benchmark` dependency group."""
+    """On ten KiDS and ten SDSS galaxies in linear flux. Needs the `benchmark` dependency group."""
     import statmorph
     from scipy import ndimage
 
@@ -129,9 +129,8 @@ def statmorph(data: Path, scratch: Path) -> None:
     print_table(
         ["Statistic", "Galaxies", "statmorph's range", "Median difference ± scatter", "Correlation"], rows
     )
-    print(
-        f"Per galaxy: {shown(our_time / len(ours))}; statmorph, with all else it measures, {shown(their_time / len(ours))}"
-    )
+    each = [shown(total / len(ours)) for total in (our_time, their_time)]
+    print("Per galaxy: {}; statmorph, with all else that it measures, {}".format(*each))
 
 
 if __name__ == "__main__":

@@ -34,12 +34,14 @@ def _real_vectors(data: Path, scratch: Path) -> tuple[np.ndarray, np.ndarray]:
 
 
 def made_up(data: Path, scratch: Path, count: int, seed: int) -> np.ndarray:
-    """A local mean plus four other galaxies' departures from theirs, at half size: the real spread, no clumps."""
+    """A local mean plus half of four other galaxies' departures: the real spread, without clumps."""
     centres, departures = _real_vectors(data, scratch)
     rng = np.random.default_rng(seed)
     vectors = centres[rng.integers(len(centres), size=count)]
     for _ in range(4):
-        vectors += departures[rng.integers(len(centres), size=count)] * rng.choice(np.float32([-0.5, 0.5]), (count, 1))
+        vectors += departures[rng.integers(len(centres), size=count)] * rng.choice(
+            np.array([-0.5, 0.5], np.float32), (count, 1)
+        )
     return vectors
 
 
@@ -59,16 +61,19 @@ def _peak_memory(*arguments: object) -> tuple[float, float]:
     """A command's seconds and peak resident gigabytes, which count the pages of mapped files too."""
     started = time.perf_counter()
     # A child's peak starts at its parent's size, so a small process stands between.
-    launcher = "import os, sys; print(os.wait4(os.posix_spawn(sys.executable, sys.argv[1:], os.environ), 0)[2][2])"
+    launcher = (
+        "import os, sys; print(os.wait4(os.posix_spawn(sys.executable, sys.argv[1:], os.environ), 0)[2][2])"
+    )
     command = [sys.executable, "-c", launcher, sys.executable, "-m", "galindex", *map(str, arguments)]
     output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     return time.perf_counter() - started, int(output.split()[-1]) * 1024 / 1e9
 
 
 def _per_query(search: Callable[[np.ndarray], Any], queries: np.ndarray) -> float:
-    search(queries[-1])
+    for query in queries:  # so that neither side is timed while it maps its pages
+        search(query)
     time.sleep(0.3)  # for the threads of whatever ran before to go idle
-    return seconds(lambda: [search(query) for query in queries]) / len(queries)
+    return seconds(lambda: [search(query) for query in queries], 3) / len(queries)
 
 
 def _rivals(vectors: np.ndarray, queries: np.ndarray, scratch: Path) -> dict[str, str]:
@@ -77,10 +82,14 @@ def _rivals(vectors: np.ndarray, queries: np.ndarray, scratch: Path) -> dict[str
 
     brute = NearestNeighbors(n_neighbors=K, algorithm="brute").fit(vectors)
     column = pa.FixedSizeListArray.from_arrays(pa.array(vectors.ravel()), vectors.shape[1])
-    lance = lancedb.connect(scratch / "lance").create_table("galaxies", pa.table({"vector": column}), mode="overwrite")
+    lance = lancedb.connect(scratch / "lance").create_table(
+        "galaxies", pa.table({"vector": column}), mode="overwrite"
+    )
     return {
         "One query, scikit-learn": shown(_per_query(lambda query: brute.kneighbors(query[None]), queries)),
-        "One query, LanceDB with no index": shown(_per_query(lambda query: lance.search(query).limit(K).to_arrow(), queries)),
+        "One query, LanceDB with no index": shown(
+            _per_query(lambda query: lance.search(query).limit(K).to_arrow(), queries)
+        ),
     }
 
 
@@ -117,7 +126,6 @@ def _measure(data: Path, scratch: Path, rows: int) -> dict[str, str]:
             for query, expected in zip(queries, bare.search(queries, K)[1], strict=True)
         ]
         found["Queries with FAISS's neighbours"] = f"{sum(same)} of {len(same)}"
-    del bare
     if rows <= 1_000_000:
         found |= _rivals(np.load(vectors), queries, scratch)
     shutil.rmtree(folder)

@@ -94,7 +94,7 @@ def _gradient_products(scales: np.ndarray) -> np.ndarray:
 
 @kernel
 def _edge_directions(tensors: np.ndarray, radial: np.ndarray) -> np.ndarray:
-    """By scale and ring: the mean coherence, its parts along and oblique to the radius, and the last squared."""
+    """By scale and ring: the coherence, its parts along and oblique to the radius, and the last squared."""
     scales, _, rings, angles = tensors.shape
     means = np.empty((scales, 4, rings), np.float32)
     for scale in range(scales):

@@ -18,7 +18,7 @@ def _measure(subject: Subject) -> np.ndarray:
 
     `straight_m2` adds rings with their phases, so that arms cancel; `oblique_m2` is its part at 45 degrees to
     the major axis. `strength` is the largest such sum from the centre, `drop` the fall of m = 2 after its
-    peak, `wander` the length of its path in the complex plane, and `narrowness` the m = 4 term in step with it.
+    peak, `wander` the length of its path in the complex plane, and `narrowness` the m = 4 term in step.
     """
     frame = subject.frame
     power = ZONES.T @ np.square(np.abs(frame.waves[:, 2:5:2]))

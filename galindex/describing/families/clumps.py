@@ -3,7 +3,7 @@
 import numpy as np
 
 from galindex.describing.families import Family
-from galindex.describing.galaxy_frame import BETWEEN, INSIDE, OUTSIDE, ZONE_NAMES, Zonal, zone_mean
+from galindex.describing.galaxy_frame import INSIDE, OUTSIDE, ZONE_NAMES, Zonal, zone_mean
 from galindex.describing.subject import Subject
 
 ZONAL = Zonal(

@@ -1,4 +1,4 @@
-"""The outline at several levels of light: flattening, twist, boxiness, and the thickness of an edge-on disc."""
+"""The outline at several levels of light: flattening, twist, boxiness, and an edge-on disc's thickness."""
 
 import math
 
@@ -56,7 +56,7 @@ def _isophotes(light: np.ndarray, radii: np.ndarray, levels: np.ndarray, highest
     shapes = np.empty((5, len(levels)))
     zero, one, middle = np.float32(0), np.float32(1), np.float32((len(light) - 1) / 2)
     for number in range(len(levels)):
-        level = max(min(levels[number], highest), 0.3)
+        level = max(min(float(levels[number]), highest), 0.3)
         low, per_light = np.float32(level * (1 - SOFTNESS)), np.float32(1 / (2 * SOFTNESS * level))
         area = xx = xy = yy = xxyy = zero
         for y in range(len(light)):

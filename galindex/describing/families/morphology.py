@@ -148,10 +148,9 @@ def _residuals(
                 )
                 for x in range(len(here)):
                     odd += np.float32(ring[x] < np.float32(reach)) * abs(here[x] - there[x])
-            least = min(least, odd)
-    return (least - area * sky_odd / sky_area) / light, (
-        rough - ring_area * sky_rough / sky_area
-    ) / ring_light
+            least = min(least, float(odd))
+    asymmetry = (least - area * sky_odd / sky_area) / light
+    return float(asymmetry), float((rough - ring_area * sky_rough / sky_area) / ring_light)
 
 
 def _measure(subject: Subject) -> np.ndarray:
