@@ -28,7 +28,7 @@ class ClusterPool:
             import distributed
         except ImportError as error:
             raise GalindexError(
-                "--scheduler needs Dask; install it with `pip install 'galindex[cluster]'`"
+                "--scheduler needs Dask; in galindex's source folder, run `pip install '.[cluster]'`"
             ) from error
 
         self.size = 1

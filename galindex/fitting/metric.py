@@ -38,6 +38,6 @@ def fit_metric(
     variances, axes = principal_axes(joined * weights)
     width = len(variances)
     if len(scaled) >= 5 * width:
-        dropped = np.searchsorted(np.cumsum(variances[::-1]), 1 - KEPT_VARIANCE)
+        dropped = int(np.searchsorted(np.cumsum(variances[::-1]), 1 - KEPT_VARIANCE))
         width = max(1, -((dropped - width) // WIDTH_STEP)) * WIDTH_STEP
     return membership, weights[:, None] * axes[:, :width]

@@ -19,7 +19,7 @@ def serve(index: PathLike = DEFAULT_INDEX, *, port: int = 8000, host: str = "127
         from galindex.web.guard import is_loopback
     except ModuleNotFoundError as error:
         raise GalindexError(
-            f"the web page needs {error.name}, from the extra `web`; run: pip install 'galindex[web]'"
+            f"the web page needs {error.name}, so in galindex's source folder, run `pip install '.[web]'`"
         ) from error
     with Index(index) as opened, _listening(host, port) as listener:
         server = uvicorn.Server(uvicorn.Config(create_app(opened, host=host), log_level="warning"))

@@ -14,6 +14,7 @@ import pytest
 
 import galindex
 from galindex import GalindexError, IngestReport
+from galindex.describing import describe as describing
 from galindex.describing import workers
 from galindex.storage.writer import published_manifest
 from tests.engine import moments
@@ -161,14 +162,14 @@ def test_workers_that_always_die_blame_no_file(index, tmp_path, monkeypatch):
     ("error", "reason"), [(MemoryError, "not enough memory"), (IndexError, "IndexError")]
 )
 def test_an_exception_on_one_file_skips_only_that(index, tmp_path, monkeypatch, error, reason):
-    describe = workers.describe
+    describe = describing.describe
 
     def failing(cutout, *arguments, **options):
         if "g031" in cutout.origin:
             raise error
         return describe(cutout, *arguments, **options)
 
-    monkeypatch.setattr(workers, "describe", failing)
+    monkeypatch.setattr(describing, "describe", failing)
     report = index.ingest(save_many(tmp_path / "tonight", range(30, 33)))
     assert (report.added, [reason in skipped.reason for skipped in report.skipped]) == (2, [True])
 

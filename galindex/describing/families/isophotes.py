@@ -74,7 +74,9 @@ def _isophotes(light: np.ndarray, radii: np.ndarray, levels: np.ndarray, highest
         shapes[0, number] = 0.5 * math.log(major)
         shapes[1, number] = 0.5 * math.log(minor / major)
         shapes[2, number] = math.sqrt(abs(skew) / math.sqrt(along * across) + 0.02)
-        shapes[3, number] = -math.log(1.02 - min(1.0, total / (4 * math.pi * math.sqrt(major * minor))))
+        shapes[3, number] = -math.log(
+            1.02 - min(1.0, float(total) / (4 * math.pi * math.sqrt(major * minor)))
+        )
         shapes[4, number] = -math.log(xxyy / total / (along * across) + 0.05)
     return shapes
 
