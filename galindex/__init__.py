@@ -9,17 +9,7 @@ if TYPE_CHECKING:
     from galindex.demonstration import demo
     from galindex.evaluating.scores import Evaluation
     from galindex.index import Index, build, open
-    from galindex.results import (
-        Classification,
-        Galaxy,
-        GalaxyMap,
-        Gallery,
-        IngestReport,
-        Neighbour,
-        Outlier,
-        Outliers,
-        SearchResult,
-    )
+    from galindex.results import Classification, IngestReport, Neighbour, SearchResult
     from galindex.web.server import serve
 
 __version__ = "0.1.0"
@@ -28,15 +18,10 @@ __all__ = [
     "Classification",
     "DamagedIndexError",
     "Evaluation",
-    "Galaxy",
-    "GalaxyMap",
     "GalindexError",
-    "Gallery",
     "Index",
     "IngestReport",
     "Neighbour",
-    "Outlier",
-    "Outliers",
     "SearchResult",
     "build",
     "demo",
@@ -46,8 +31,7 @@ __all__ = [
 
 _HOMES = {
     **dict.fromkeys(("Index", "build", "open"), "index"),
-    **dict.fromkeys(("Classification", "Galaxy", "IngestReport", "Neighbour", "SearchResult"), "results"),
-    **dict.fromkeys(("GalaxyMap", "Gallery", "Outlier", "Outliers"), "results"),
+    **dict.fromkeys(("Classification", "IngestReport", "Neighbour", "SearchResult"), "results"),
     "Evaluation": "evaluating.scores",
     "demo": "demonstration",
     "serve": "web.server",

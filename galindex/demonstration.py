@@ -6,7 +6,7 @@ from pathlib import Path
 from galindex.errors import GalindexError
 from galindex.evaluating.scores import Evaluation
 from galindex.index import build
-from galindex.indexing.inputs import PathLike
+from galindex.inputs import PathLike
 from galindex.progress import log
 from galindex.results import SearchResult
 from galindex.simulation import write_survey

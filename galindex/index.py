@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 import numpy as np
 
 from galindex.errors import GalindexError
-from galindex.indexing.inputs import InputOptions, Inputs, PathLike, Paths, absolute_paths
+from galindex.inputs import InputOptions, Inputs, PathLike, Paths, absolute_paths
 from galindex.results import (
     Classification,
     Galaxy,

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from galindex.indexing.inputs import InputOptions
+from galindex.inputs import InputOptions
 
 DEFAULT_INDEX = Path("indices/default")
 

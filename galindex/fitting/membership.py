@@ -13,7 +13,8 @@ from galindex.fitting.folds import sample_classes, stratified_folds
 
 LANDMARKS = 500
 KERNEL_WIDTH = 0.3  # the Gaussian's γ times the features' total variance
-PENALTIES = (3.0, 0.5, 0.12, 0.03)
+# The weak penalty serves labels that the features can predict. The strong one keeps others from doing harm.
+PENALTIES = (3.0, 0.1)
 PENALTY_FOLDS = 3
 PENALTY_ROWS = 3000
 STEPS = 60
@@ -43,7 +44,7 @@ class Membership:
 
 
 def fit_membership(scaled: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> Membership:
-    """The penalty is chosen by cross-validation, so labels that are few or noisy shape the space less."""
+    """The penalty is chosen by cross-validation."""
     import scipy.optimize  # noqa: F401 (loaded now, so that the limit below covers its BLAS)
     from threadpoolctl import threadpool_limits
 

@@ -11,10 +11,10 @@ from galindex.describing.families import feature_names
 from galindex.describing.workers import Job
 from galindex.errors import GalindexError
 from galindex.indexing.ingest import Ingestion
-from galindex.indexing.inputs import InputOptions, Inputs, PathLike
 from galindex.indexing.own_vectors import OwnVectors
 from galindex.indexing.records import TableScope
 from galindex.indexing.redescribe import redescribe
+from galindex.inputs import InputOptions, Inputs, PathLike
 from galindex.progress import log
 from galindex.results import IngestReport
 from galindex.searching.fitted import Fitted

@@ -13,8 +13,8 @@ from galindex.describing.description import Description
 from galindex.describing.workers import KILLED_ITS_WORKER, Job, Outcome, Task, describe_all
 from galindex.errors import BadImageError, GalindexError
 from galindex.indexing.batching import append_vectors, batches
-from galindex.indexing.inputs import Inputs
 from galindex.indexing.records import TableScope, described
+from galindex.inputs import Inputs
 from galindex.progress import log
 from galindex.reading import Source
 from galindex.results import IngestReport, Skipped, nothing_usable
@@ -25,7 +25,7 @@ from galindex.storage.view import View
 from galindex.storage.writer import Writer
 
 if TYPE_CHECKING:
-    from galindex.indexing.join import Join
+    from galindex.join import Join
     from galindex.tables.catalogue import Entry
 
 
@@ -42,7 +42,7 @@ class Ingestion:
         self._scope = TableScope.of(inputs.catalogue)
         self._join: Join | None = None
         if inputs.catalogue is not None:
-            from galindex.indexing import join
+            from galindex import join
 
             self._join = join.Join(inputs.catalogue)
         self._by_folder = inputs.options.get("labels_from_folders", False)

@@ -12,8 +12,8 @@ from xxhash import xxh3_64
 
 from galindex.errors import GalindexError
 from galindex.indexing.batching import append_vectors
-from galindex.indexing.inputs import PathLike
 from galindex.indexing.records import TableScope
+from galindex.inputs import PathLike
 from galindex.progress import progress
 from galindex.results import IngestReport
 from galindex.searching.fitted import Fitted

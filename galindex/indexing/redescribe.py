@@ -9,8 +9,8 @@ from galindex.describing.description import Description
 from galindex.describing.workers import Job, Outcome, Task, describe_all
 from galindex.errors import BadImageError, GalindexError
 from galindex.indexing.batching import BATCH_ROWS, batches
-from galindex.indexing.inputs import InputOptions
 from galindex.indexing.records import described
+from galindex.inputs import InputOptions
 from galindex.progress import log
 from galindex.reading import Source
 from galindex.storage.edit import Edit

@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 
 from galindex.errors import BadImageError, GalindexError
-from galindex.indexing.inputs import InputOptions, Inputs, Paths, absolute_paths
+from galindex.inputs import InputOptions, Inputs, Paths, absolute_paths
 from galindex.results import Galaxy, NothingUsableError, SearchResult, Skipped, nothing_usable
 from galindex.searching import exact, queries, sky
 from galindex.searching.fitted import fitted, searched_space

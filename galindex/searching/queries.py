@@ -16,7 +16,7 @@ from galindex.storage.view import View
 
 if TYPE_CHECKING:
     from galindex.describing.description import Description
-    from galindex.indexing.inputs import InputOptions, Inputs
+    from galindex.inputs import InputOptions, Inputs
 
 Image = str | os.PathLike[str] | np.ndarray | Cutout
 
@@ -122,7 +122,7 @@ def from_inputs(manifest: Manifest, inputs: "Inputs", skipped: list[Skipped]) ->
     job = Job(_families(manifest), is_galaxy_index(manifest))
     join = None
     if inputs.catalogue is not None:
-        from galindex.indexing.join import Join
+        from galindex.join import Join
 
         join = Join(inputs.catalogue)
     tasks = []

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from galindex.errors import GalindexError
 from galindex.index import DEFAULT_INDEX, Index
-from galindex.indexing.inputs import PathLike
+from galindex.inputs import PathLike
 from galindex.progress import log
 
 

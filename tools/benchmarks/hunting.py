@@ -10,6 +10,7 @@ from PIL import Image, ImageOps
 from surveys import built
 
 import galindex
+from galindex.results import Outlier
 
 # The catalogue's columns serve as the judge. The index is fitted on `label` alone.
 FEATURES = {
@@ -64,7 +65,7 @@ def feedback(index: galindex.Index, starts: int, rng: np.random.Generator) -> No
     )
 
 
-def recovered(name: str, planted: set[str], ranked: Sequence[galindex.Outlier]) -> list[object]:
+def recovered(name: str, planted: set[str], ranked: Sequence[Outlier]) -> list[object]:
     found = [outlier.id in planted for outlier in ranked]
     return [name, len(planted), *(sum(found[: times * len(planted)]) for times in (1, 2))]
 

@@ -1,0 +1,124 @@
+"""Every command through each interface and file format, on simulated galaxies, at two sizes."""
+
+import csv
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import cv2
+import h5py
+import numpy as np
+from astropy.io import fits
+from common import cli, print_table, run_parts, seconds, shown
+
+import galindex
+from galindex.simulation import TYPES, simulate_flux, simulate_picture
+from galindex.tables.catalogue import read_catalogue
+
+SIZES = (2_000, 20_000)
+DISTINCT = 1000
+FORMATS = ("jpg", "png", "fits", "h5")
+
+
+def _write_survey(folder: Path, count: int) -> None:
+    """Simulated galaxies of 96 px in each format. They repeat, but each time with new noise."""
+    rng = np.random.default_rng(7)
+    kinds = [TYPES[number % len(TYPES)] for number in range(DISTINCT)]
+    pictures, fluxes = (
+        [simulate(kind, rng, 96) for kind in kinds] for simulate in (simulate_picture, simulate_flux)
+    )
+    for name in FORMATS:
+        (folder / name).mkdir(parents=True)
+    with (
+        h5py.File(folder / "h5" / "g.h5", "w") as stack,
+        open(folder / "labels.csv", "w", newline="") as stream,
+    ):
+        images, table = stack.create_dataset("images", (count, 96, 96, 3), "u1"), csv.writer(stream)
+        table.writerow(["id", "label", "redshift"])
+        for number in range(count):
+            picture = np.clip(rng.normal(pictures[number % DISTINCT], 6), 0, 255).astype(np.uint8)
+            flux = fluxes[number % DISTINCT]
+            flux = flux + flux[:8].std() * rng.standard_normal(flux.shape, np.float32)
+            for name in ("jpg", "png"):
+                cv2.imwrite(str(folder / name / f"g_{number}.{name}"), picture)
+            fits.writeto(
+                folder / "fits" / f"g_{number}.fits", flux.transpose(2, 0, 1), fits.Header({"BANDS": "gri"})
+            )
+            images[number] = picture[..., ::-1]
+            table.writerow([f"g_{number}", kinds[number % DISTINCT], rng.random()])
+
+
+def _measure(folder: Path, count: int) -> dict[str, str]:
+    with warnings.catch_warnings(action="ignore"):
+        from fastapi.testclient import TestClient
+    from galindex.web.api import create_app
+
+    _write_survey(folder, count)
+    labels, found = folder / "labels.csv", {}
+    for name in FORMATS:
+        arguments = ("build", folder / name, "--labels", labels, "--index", folder / f"{name}-index")
+        found[f"`build`, {name}"] = shown(seconds(lambda: cli(*arguments)))  # noqa: B023
+    at, image = ("--index", folder / "jpg-index"), folder / "jpg" / "g_5.jpg"
+    with galindex.open(at[1]) as index:
+        web = TestClient(create_app(index), base_url="http://127.0.0.1")
+
+        def get(route: str, **parameters: Any) -> Callable[[], Any]:
+            return lambda: web.get(f"/api/{route}", params=parameters).raise_for_status()
+
+        def upload() -> None:
+            token = web.post("/api/uploads", params={"name": image.name}, content=image.read_bytes()).json()
+            get("search", upload=token["upload"])()
+
+        where, output = "redshift < 0.5", folder / "out.parquet"
+        jobs: dict[
+            str, tuple[tuple[object, ...] | None, Callable[[], Any], Callable[[], Any] | None, int]
+        ] = {
+            "Search by id": (
+                ("search", "--id", "g_5"),
+                lambda: index.search(id="g_5"),
+                get("search", id="g_5"),
+                5,
+            ),
+            "Search by image": (("search", image), lambda: index.search(image), upload, 5),
+            "With a filter": (
+                ("search", "--id", "g_5", "--where", where),
+                lambda: index.search(id="g_5", where=where),
+                get("search", id="g_5", where=where),
+                5,
+            ),
+            "With examples": (
+                ("search", "--id", "g_5", "--like", "g_9"),
+                lambda: index.search(id="g_5", like=["g_9"]),
+                get("search", id="g_5", like="g_9"),
+                5,
+            ),
+            "`classify` of as many": (
+                ("classify", folder / "png"),
+                lambda: index.classify(folder / "png"),
+                None,
+                1,
+            ),
+            "`evaluate`": (("evaluate",), index.evaluate, None, 1),
+            "`outliers`": (("outliers",), index.outliers, get("outliers"), 1),
+            "The map": (None, index.map, get("map"), 1),
+            "`export`": (("export", "--output", output), lambda: index.export(output), None, 1),
+            "`info --check`": (("info", "--check"), lambda: index.info(check=True), None, 1),
+            "Reading the catalogue": (None, lambda: read_catalogue(labels), None, 3),
+        }
+        for name, (command, library, request, repeats) in jobs.items():
+            ways = [command and (lambda: cli(*command, *at)), library, request]  # noqa: B023
+            found[name] = " / ".join(shown(seconds(way, repeats)) if way else "–" for way in ways)
+        removing = seconds(lambda: cli("remove", "g_1", *at)), seconds(lambda: index.remove("g_2"))
+        found["`remove`"] = " / ".join([*map(shown, removing), "–"])
+    return found
+
+
+def everything(data: Path, scratch: Path) -> None:
+    columns = [_measure(scratch / str(count), count) for count in SIZES]
+    rows = ([name, *(column[name] for column in columns)] for name in columns[0])
+    print_table(["Command line / library / web", *(f"{count:,} galaxies" for count in SIZES)], rows)
+
+
+if __name__ == "__main__":
+    run_parts(__doc__, {"everything": everything})
