@@ -11,7 +11,7 @@ from tests.engine.support import PLAIN, picture
 
 cv2.setNumThreads(0)
 describe(read_array(picture(0)), load_recipe(PLAIN).families)
-for module in ("index", "indexing.build", "indexing.refit", "indexing.join", "indexing.remove"):
+for module in ("index", "indexing.build", "indexing.refit", "join", "indexing.remove"):
     importlib.import_module(f"galindex.{module}")
 for module in ("loky", "psutil", "pyarrow.csv", "pandas"):
     if importlib.util.find_spec(module):
