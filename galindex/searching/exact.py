@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 FLOAT32_EPSILON = float(np.finfo(np.float32).eps)
 FLOAT32_MAX = float(np.finfo(np.float32).max)
+UNDERFLOW = 1e-30  # float32 rounds tiny squares by a fixed step, which no relative error covers
 SPARE_CANDIDATES = 8
 BATCH_QUERIES = 24  # from here on, one matrix product beats a pruned scan per query
 GATHER_SHARE = 1 / 32  # of the rows: measuring fewer than this directly beats scanning the sketches
@@ -77,7 +78,7 @@ class Probe:
 
     def within(self, radius: float, allowed: np.ndarray | None = None) -> Ranking:
         """Every allowed row at a distance of `radius` or less."""
-        limit = min(radius, 1e18) ** 2 * (1 + self._relative_error)
+        limit = min(radius, 1e18) ** 2 * (1 + self._relative_error) + UNDERFLOW
         ranking = self._settle(self._candidates(len(self._space.vectors) + 1, limit, allowed))
         return ranking.take(ranking.distances <= radius)
 
@@ -131,7 +132,7 @@ class Probe:
         """A squared distance that the k nearest of these rows, and their ties, cannot exceed."""
         if len(rough) < k:
             return np.inf
-        return float(np.partition(rough, k - 1)[k - 1]) * (1 + 2 * self._relative_error) + 1e-30
+        return float(np.partition(rough, k - 1)[k - 1]) * (1 + 2 * self._relative_error) + UNDERFLOW
 
     def _rough(self, rows: np.ndarray) -> np.ndarray:
         """Squared distances in float32, summed from differences so that the error is relative."""
@@ -154,12 +155,12 @@ def _in_parts(work: Callable[[slice], T], runs: int) -> list[T]:
     """Share a range of runs between as many threads as FAISS may use. It and NumPy release the GIL."""
     count = max(1, min(faiss.omp_get_max_threads(), runs // RUNS_PER_THREAD))
     first, *others = (slice(part, None, count) for part in range(count))
-    pending = [_helpers(os.getpid()).submit(work, part) for part in others]
+    pending = [_pool(os.getpid()).submit(work, part) for part in others]
     return [work(first), *(future.result() for future in pending)]
 
 
 @cache
-def _helpers(process: int) -> ThreadPoolExecutor:
+def _pool(process: int) -> ThreadPoolExecutor:
     """One pool for each process, since a forked child inherits the pool but not its threads."""
     return ThreadPoolExecutor(os.cpu_count())
 
@@ -188,7 +189,7 @@ def nearest(space: Space, queries: np.ndarray, k: int, allowed: np.ndarray | Non
         # FAISS expands the square, so its error grows with the lengths of the two vectors.
         reach = exact[:, k - 1]
         error = (queries.shape[1] + 4) * FLOAT32_EPSILON * (2 * np.linalg.norm(queries, axis=1) + reach) ** 2
-        unproven = (rough <= reach**2 + error) & (candidates.shape[1] < count)
+        unproven = (rough <= reach**2 + error + UNDERFLOW) & (candidates.shape[1] < count)
         if space.names:
             for tied in np.flatnonzero((exact[:, 1:] == exact[:, :-1]).any(axis=1) & ~unproven):
                 ranking = space.ranked(candidates[tied], exact[tied]).take(slice(k))

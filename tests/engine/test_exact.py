@@ -24,6 +24,7 @@ SHAPES = {
     "two-distant-clumps": lambda rng: falling(rng) + rng.choice([-1e4, 1e4], (ROWS, 1)),
     "lattice": lambda rng: 100 + rng.integers(0, 2, (ROWS, WIDTH)),
     "copies": copies,
+    "squares-underflow": lambda rng: 1e-22 * falling(rng),
 }
 
 
