@@ -13,7 +13,7 @@ RECIPE = load_recipe("default").changed(selection={"iterations": 4, "sample": 40
 
 
 def problem(count, seed):
-    """Features 0 to 4 tell two classes apart, 5 to 9 share a trait that no label names, and 10 to 29 are noise."""
+    """Features 0 to 4 tell two classes apart, 5 to 9 share a trait that no label names; the rest is noise."""
     rng = np.random.default_rng(seed)
     classes, trait = rng.integers(2, size=count), rng.normal(size=count)
     features = rng.normal(size=(count, 30))
@@ -59,6 +59,22 @@ def test_a_stored_model_gives_the_same_vector_in_any_batch():
     model = fitted(features, labels)
     again = Model.from_arrays(model.to_arrays())
     assert np.array_equal(model.transform(features), [again.transform(row[None])[0] for row in features])
+
+
+@pytest.mark.parametrize("config", ["default", "paper", "seo"])
+def test_features_that_no_image_has_are_refused(config):
+    features, labels, _ = problem(150, 0)
+    with pytest.raises(galindex.GalindexError, match="missing from over 5% of the images"):
+        fitted(features * np.nan, labels, load_recipe(config))
+
+
+def test_constant_features_are_kept_if_no_others_are_offered():
+    features, labels, _ = problem(50, 0)
+    offered = np.arange(30) < 3
+    features[:, offered] = 1
+    model = fit_model(features, labels, RECIPE, offered)
+    assert np.array_equal(model.selected, offered)
+    assert np.ptp(model.transform(features), axis=0) == pytest.approx(0, abs=1e-6)
 
 
 def test_shuffled_labels_score_chance(tmp_path):

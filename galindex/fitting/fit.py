@@ -4,12 +4,13 @@ import dataclasses
 
 import numpy as np
 
+from galindex.errors import GalindexError
 from galindex.fitting.folds import stratified_folds
 from galindex.fitting.hybrid import Choice, SvmFitness, evolve, tune
 from galindex.fitting.masking import choose_mask
 from galindex.fitting.metric import fit_metric
 from galindex.fitting.model import Model
-from galindex.fitting.scaling import fit_scaling, informative
+from galindex.fitting.scaling import MISSING_SHARE, fit_scaling, informative
 from galindex.fitting.svm import TRAINING_ROWS, Settings, check_class_count, fit_svm, predict
 from galindex.recipe import Recipe
 
@@ -24,7 +25,7 @@ def fit_model(features: np.ndarray, labels: np.ndarray, recipe: Recipe, offered:
     rng = np.random.default_rng(recipe.seed)
     labelled = labels != UNLABELLED
     names, classes = np.unique(labels[labelled], return_inverse=True)
-    selected = offered & informative(features)
+    selected = _usable(features, offered)
     scaling = fit_scaling(features, recipe.normalisation.scaling)
     unit_length = recipe.normalisation.unit_length
     if len(names) < 2 or len(classes) < FEWEST_LABELS:
@@ -58,6 +59,17 @@ def fit_model(features: np.ndarray, labels: np.ndarray, recipe: Recipe, offered:
     selected[selected] = choice.mask
     model = Model(selected, scaling.take(selected), None, unit_length, svm, choice.history, tuple(notes))
     return _with_metric(model, features, labelled, classes, recipe, rng)
+
+
+def _usable(features: np.ndarray, offered: np.ndarray) -> np.ndarray:
+    usable = offered.copy()
+    usable[offered] = informative(features[:, offered])
+    if not usable.any():
+        raise GalindexError(
+            f"every feature of the config's families is missing from over {MISSING_SHARE:.0%} of the images, "
+            "as colours are from images with one band; add a family of shape or texture"
+        )
+    return usable
 
 
 def _with_metric(

@@ -28,7 +28,7 @@ class Scaling:
 
 
 def informative(features: np.ndarray) -> np.ndarray:
-    """Which features were measured for nearly all rows and vary between them."""
+    """Which features were measured for nearly all rows and vary between them, if any of them vary."""
     measured = np.isnan(features).mean(axis=0) <= MISSING_SHARE
     varying = measured & (np.fmax.reduce(features) > np.fmin.reduce(features))
     return varying if varying.any() else measured
