@@ -26,5 +26,5 @@ class Description:
 def content_hash(cutout: Cutout) -> str:
     """Equal for equal pixels, whatever file they came in."""
     digest = xxh3_128(repr((cutout.pixels.shape, cutout.linear, cutout.bands)).encode())
-    digest.update(cutout.pixels.data)
+    digest.update(np.ascontiguousarray(cutout.pixels).data)
     return digest.hexdigest()

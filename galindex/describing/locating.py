@@ -89,7 +89,7 @@ def _locate_in(pixels: np.ndarray) -> Place:
 
     # Taking out the broadest light keeps the glare of a bright neighbour from drawing the centre.
     coarse = cv2.resize(excess, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
-    down, across = (_broad_blur(side, math.sqrt(coarse.size) / 10) for side in coarse.shape)
+    down, across = (blur_matrix(side, math.sqrt(coarse.size) / 10) for side in coarse.shape)
     coarse -= np.float32(0.8) * (down @ coarse @ across.T) + np.float32(0.3 * noise)
     coarse = np.sqrt(np.maximum(coarse, np.float32(0)))
     pivots = inwards(2 * len(coarse) - 1, 2 * coarse.shape[1] - 1)
@@ -118,8 +118,8 @@ def inwards(height: int, width: int) -> np.ndarray:
 
 
 @lru_cache(maxsize=16)
-def _broad_blur(side: int, sigma: float) -> np.ndarray:
-    """A matrix that blurs along one axis; for so wide a Gaussian, a product beats a convolution."""
+def blur_matrix(side: int, sigma: float) -> np.ndarray:
+    """A matrix that blurs along one axis; for a wide Gaussian, a product beats a convolution."""
     weights = np.exp(-0.5 * ((np.arange(side)[:, None] - np.arange(side)) / sigma) ** 2)
     return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 

@@ -12,9 +12,11 @@ from galindex.describing.stretch import displayed
 
 
 class Subject:
-    """Attributes:
-    display: The whole frame on the 0 to 255 scale, uint8 or float32, in one band or blue, green, red.
-    stretch: What made `display` out of linear flux; None if the cutout held display values.
+    """A cutout, ready to be measured.
+
+    Attributes:
+        display: The whole frame on the 0 to 255 scale, uint8 or float32, in one band or blue, green, red.
+        stretch: What made `display` out of linear flux; None if the cutout held display values.
     """
 
     def __init__(self, cutout: Cutout) -> None:

@@ -14,7 +14,7 @@ from galindex.errors import GalindexError
 from galindex.evaluating import compare_methods as methods
 from galindex.evaluating.compare_methods import Attempt, Fold
 from galindex.evaluating.compare_results import MEASURES, Comparison, Outcome, Table, differences
-from galindex.evaluating.evaluate import checked_count, fitting_k, splits
+from galindex.evaluating.evaluate import fitting_k, splits
 from galindex.evaluating.labelled import LabelledSet
 from galindex.evaluating.scores import Retrieved, headline, score
 from galindex.fitting.fit import FEWEST_LABELS
@@ -23,6 +23,7 @@ from galindex.fitting.scaling import informative
 from galindex.fitting.svm import check_class_count
 from galindex.progress import log, progress
 from galindex.recipe import Recipe
+from galindex.searching.search import checked_k
 
 __all__ = ["Comparison", "compare"]
 
@@ -53,10 +54,10 @@ def compare(
     """Each seed deals new folds and starts new searches. Everything is fitted on training rows alone."""
     if only is not None and only not in TABLES:
         raise GalindexError(f"only is {only!r}; choose from {', '.join(TABLES)}")
-    checked_count("seeds", seeds, 1)
+    checked_k(seeds, "seeds")
     for name, value, fewest in (("evaluations", evaluations, 2), ("workers", workers, 1)):
         if value is not None:
-            checked_count(name, value, fewest)
+            checked_k(value, name, fewest)
     if k > MAX_K:
         raise GalindexError(f"k is {k:,}; `compare` takes at most {MAX_K:,}, and `evaluate` any")
     wanted = TABLES if only is None else (only,)

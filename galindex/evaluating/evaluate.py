@@ -1,7 +1,6 @@
 """Cross-validation, and scoring a separate test set."""
 
 import dataclasses
-import numbers
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -20,7 +19,7 @@ from galindex.recipe import Recipe
 from galindex.searching.exact import Space, nearest
 from galindex.searching.fitted import fitted
 from galindex.searching.queries import Query
-from galindex.searching.search import Request, inquiries
+from galindex.searching.search import Request, checked_k, inquiries
 from galindex.searching.vote import small_class_note, winners
 from galindex.storage.reader import Snapshot
 from galindex.tables.labels import spelled_like
@@ -29,16 +28,11 @@ MAX_QUERIES = 20_000
 MAX_RETRIEVED = 20_000_000
 
 
-def checked_count(name: str, value: int, fewest: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < fewest:
-        raise GalindexError(f"{name} is {value!r}; it must be a whole number, {fewest} or more")
-
-
 def splits(
     data: LabelledSet, folds: int, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The training rows and test rows of each stratified fold. Copies of one image stay together."""
-    checked_count("folds", folds, 2)
+    checked_k(folds, "folds", 2)
     distinct = len(np.unique(data.groups))
     if distinct < folds:
         raise GalindexError(

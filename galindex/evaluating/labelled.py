@@ -7,6 +7,7 @@ import numpy as np
 from galindex.errors import GalindexError
 from galindex.fitting.folds import sample_rows
 from galindex.fitting.scaling import fit_scaling
+from galindex.searching.copies import near_copies
 from galindex.storage.view import View
 
 MAX_GALAXIES = 100_000
@@ -56,8 +57,6 @@ def copy_groups(features: np.ndarray) -> np.ndarray:
     """A group number for each row, shared by copies of one image, whether exact or saved again."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
-
-    from galindex.searching.copies import near_copies
 
     scaled = fit_scaling(features[:: 1 + len(features) // 10_000], "robust")(features).astype(np.float32)
     first, second, _ = near_copies(scaled)

@@ -17,9 +17,11 @@ REACH_MARGIN = 1.15
 
 @dataclass(frozen=True)
 class Geometry:
-    """Attributes:
-    origin, axes: The mean and the leading principal axes.
-    reach: Pairs of a collection size and the distance within which its members find a neighbour.
+    """The shape and density of a sample of the searched vectors.
+
+    Attributes:
+        origin, axes: The mean and the leading principal axes.
+        reach: Pairs of a collection size and the distance within which its members find a neighbour.
     """
 
     origin: np.ndarray

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 Image = str | os.PathLike[str] | np.ndarray | Cutout
 
+MAX_MAGNITUDE = 1e15  # squared and summed, it stays within float32
+
 
 @dataclass(frozen=True)
 class Query:
@@ -80,9 +82,11 @@ def from_vector(manifest: Manifest, vector: np.ndarray) -> Query:
 def finite_rows(vectors: np.ndarray, width: int) -> np.ndarray:
     if vectors.ndim != 2 or vectors.shape[1] != width or vectors.dtype.kind not in "fiu":
         raise GalindexError(f"each query vector must be {width} numbers; got the shape {vectors.shape[1:]}")
-    sound = (np.abs(vectors, dtype=np.float64) <= 1e15).all(axis=1)
+    sound = (np.abs(vectors, dtype=np.float64) <= MAX_MAGNITUDE).all(axis=1)
     if not sound.all():
-        raise GalindexError(f"query vector {sound.argmin()} has a value that is not finite or is beyond 1e15")
+        raise GalindexError(
+            f"query vector {sound.argmin()} has a value that is not finite or is beyond {MAX_MAGNITUDE:g}"
+        )
     return vectors.astype(np.float32, copy=False)
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from galindex.errors import BadImageError, GalindexError
+from galindex.fitting.svm import predict
 from galindex.results import Classification, Neighbour, SearchResult
 from galindex.searching import sky
 from galindex.searching.exact import BATCH_QUERIES, GATHER_SHARE, Probe, Ranking, nearest
@@ -108,8 +109,6 @@ class Inquiry:
         winner = next(iter(votes), None)
         model, closest = fitted(snapshot), self._nearest(1, self._present)
         if model.model.svm and winner:
-            from galindex.fitting.svm import predict
-
             winner = str(predict(model.model.svm, model.model.scaled(query.features[None]))[0])
         unusual, withheld = False, None
         if is_galaxy_index(snapshot.manifest) and len(closest.rows):

@@ -29,10 +29,14 @@ ZONAL = Zonal(
         "paired_medium": INSIDE,
         "paired_coarse": OUTSIDE,
         "unpaired_medium": ZONE_NAMES,
-        **{"coherence_fine": ZONE_NAMES[:2], "circular_fine": BETWEEN},
-        **{"winding_fine": BETWEEN, "pitch_fine": ZONE_NAMES[:2]},
-        **{"coherence_coarse": INSIDE, "circular_coarse": OUTSIDE},
-        **{"winding_coarse": OUTSIDE, "pitch_coarse": INSIDE},
+        "coherence_fine": ZONE_NAMES[:2],
+        "circular_fine": BETWEEN,
+        "winding_fine": BETWEEN,
+        "pitch_fine": ZONE_NAMES[:2],
+        "coherence_coarse": INSIDE,
+        "circular_coarse": OUTSIDE,
+        "winding_coarse": OUTSIDE,
+        "pitch_coarse": INSIDE,
     }
 )
 _ORDERS = np.repeat(np.eye(4, dtype=np.float32), (1, 1, 2, 7), axis=0)  # m = 1, 2, 3 to 4, and 5 to 11
@@ -40,6 +44,8 @@ _ORDERS = np.repeat(np.eye(4, dtype=np.float32), (1, 1, 2, 7), axis=0)  # m = 1,
 
 def _measure(subject: Subject) -> np.ndarray:
     """`winding` is positive where a zone winds the way that the whole galaxy does; `spirality` sums it.
+
+    `lopsidedness` and `m3` are the log powers of the Fourier terms m = 1 and 3.
 
     `paired` is the correlation of detail with the far side, high for two grand arms, and `unpaired` the log
     of what is left. From the structure tensor: `coherence` is how far edges are locally parallel, `circular`

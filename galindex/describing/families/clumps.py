@@ -8,14 +8,16 @@ from galindex.describing.subject import Subject
 
 ZONAL = Zonal(
     {
-        **{
-            "contrast_fine": ("core", "inner", "outer"),
-            "contrast_medium": OUTSIDE,
-            "contrast_coarse": ("middle", "outer"),
-        },
-        **{"medium_to_fine": ZONE_NAMES, "coarse_to_medium": ZONE_NAMES},
-        **{"sharpness_fine": INSIDE, "sharpness_coarse": OUTSIDE},
-        **{"knots_fine": ("middle",), "knots_medium": OUTSIDE, "knots_coarse": ("middle", "outer")},
+        "contrast_fine": ("core", "inner", "outer"),
+        "contrast_medium": OUTSIDE,
+        "contrast_coarse": ("middle", "outer"),
+        "medium_to_fine": ZONE_NAMES,
+        "coarse_to_medium": ZONE_NAMES,
+        "sharpness_fine": INSIDE,
+        "sharpness_coarse": OUTSIDE,
+        "knots_fine": ("middle",),
+        "knots_medium": OUTSIDE,
+        "knots_coarse": ("middle", "outer"),
     }
 )
 

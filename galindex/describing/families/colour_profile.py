@@ -15,7 +15,10 @@ FEATURES = [
 
 
 def _measure(subject: Subject) -> np.ndarray:
-    """Redness is (red - blue) / light; a gradient is positive where the galaxy grows bluer outwards."""
+    """Redness is (red - blue) / light; a gradient is positive where the galaxy grows bluer outwards.
+
+    `gradient` spans two steps and `steep_gradient` one. `greenness` is green less the mean of red and blue.
+    """
     frame = subject.frame
     if len(frame.stamp.bands) == 1:
         return np.full(len(FEATURES), np.nan)

@@ -1,4 +1,4 @@
-"""The outline at several levels of light: flattening, twist, boxiness, and an edge-on disc's thickness."""
+"""The outline at several levels of light: flattening, twist, pointedness, and an edge-on disc's thickness."""
 
 import math
 
@@ -19,14 +19,17 @@ def _measure(subject: Subject) -> np.ndarray:
     """Seven isophotes, numbered outwards: at 80% and 55% of the peak, then at the light of five rings.
 
     `roundness` is an isophote's log axis ratio less the whole galaxy's, so a bulge is high and a bar low.
+    `size` is its log length, `twist` its skew to the major axis, and `filling` how fully it fills its own
+    ellipse. `pointedness` is high for a lens and low for a box.
+
     `elongation` and `diskiness` are the m = 2 and m = 4 amplitudes of log light on circles. `thickness` is
-    the log width across the major axis at distances numbered outwards.
+    the log width across the major axis at distances numbered outwards, and `flaring` its growth.
     """
     frame = subject.frame
     light, axis_ratio = frame.stamp.light, frame.place.axis_ratio
     falling = np.maximum.accumulate(frame.profile[::-1])[::-1]
     levels = np.concatenate([[0.8 * frame.peak, 0.55 * frame.peak], falling @ LEVEL_STEPS], dtype=np.float32)
-    size, ratio, twist, filling, boxiness = _isophotes(light, frame.stamp.radii, levels, 0.9 * frame.peak)
+    size, ratio, twist, filling, pointedness = _isophotes(light, frame.stamp.radii, levels, 0.9 * frame.peak)
 
     waves = fourier(frame.logarithm(frame.sample_circles(light)))
     elongation = np.abs(waves[:, 2])
@@ -42,7 +45,7 @@ def _measure(subject: Subject) -> np.ndarray:
             ratio[:5] - math.log(axis_ratio),
             twist[1:3],
             filling[:1],
-            boxiness[5:],
+            pointedness[5:],
             np.log(elongation @ ZONES + 0.02)[1:],
             np.arcsinh(aligned @ ZONES / 0.02),
             thickness[[0, 3]],

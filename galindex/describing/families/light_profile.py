@@ -16,6 +16,7 @@ def _measure(subject: Subject) -> np.ndarray:
 
     `level` is the light over the body's mean and `slope` its change from one step to the next. `brightness`
     is in display values, so on linear flux, which is stretched to the galaxy's peak, it is relative too.
+    `contrast_to_noise` is the body's mean over the noise, and `bulge_steepness` the fall between inner rings.
     """
     frame = subject.frame
     levels = np.log(frame.raised_profile @ FINE_STEPS / frame.level)

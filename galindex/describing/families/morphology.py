@@ -14,7 +14,7 @@ import numpy as np
 from galindex.compiled import kernel
 from galindex.describing.families import Family
 from galindex.describing.galaxy_frame import UNIT
-from galindex.describing.stamp import Stamp, cut_stamp
+from galindex.describing.stamp import cut_stamp
 from galindex.describing.stretch import SKY_LEVEL
 from galindex.describing.subject import Subject
 
@@ -24,12 +24,14 @@ WIDE_SIDE, WIDE_UNIT = 128, 28.0
 
 
 class Morphology(NamedTuple):
-    """Attributes:
-    concentration: 5 log10(r80 / r20) in circles. About 2.7 for an exponential disc, 4 or more for r^(1/4).
-    asymmetry: The share of light that a half turn changes, at the centre that minimises it, less the sky's.
-    smoothness: The share of light above a boxcar of a quarter of the Petrosian radius, without the centre.
-    gini: 0 if the galaxy's pixels are equally bright, 1 if one holds all the light.
-    m20: log10 of the share of the second moment that the brightest fifth of the light has.
+    """The five statistics, NaN where there is no light to measure.
+
+    Attributes:
+        concentration: 5 log10(r80 / r20) in circles. About 2.7 for an exponential, 4 or more for r^(1/4).
+        asymmetry: The share of light that a half turn changes, at the best centre, less the sky's.
+        smoothness: The share of light above a boxcar of a quarter Petrosian radius, without the centre.
+        gini: 0 if the galaxy's pixels are equally bright, 1 if one holds all the light.
+        m20: log10 of the share of the second moment that the brightest fifth of the light has.
     """
 
     concentration: float
@@ -154,8 +156,7 @@ def _residuals(
 
 
 def _measure(subject: Subject) -> np.ndarray:
-    stamp: Stamp = subject.frame.stamp
-    unit = UNIT
+    stamp, unit = subject.frame.stamp, UNIT
     if subject.stretch:  # room for the whole Petrosian aperture, above the sky that the stretch measured
         place = subject.frame.place
         sky = np.full_like(place.sky, SKY_LEVEL)

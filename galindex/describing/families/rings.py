@@ -4,15 +4,10 @@ import numpy as np
 
 from galindex.describing.families import Family
 from galindex.describing.galaxy_frame import RINGS, STEPS, ring_mean
+from galindex.describing.locating import blur_matrix
 from galindex.describing.subject import Subject
 
-
-def _radial_blur(sigma: float) -> np.ndarray:
-    weights = np.exp(-0.5 * ((np.arange(RINGS)[:, None] - np.arange(RINGS)) / sigma) ** 2)
-    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
-
-
-_BUMPS = _radial_blur(0.8) - _radial_blur(3.0)
+_BUMPS = blur_matrix(RINGS, 0.8) - blur_matrix(RINGS, 3.0)
 
 
 def _measure(subject: Subject) -> np.ndarray:
