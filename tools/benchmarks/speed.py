@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -144,13 +145,13 @@ def commands(data: Path, scratch: Path) -> None:
     rows = [["`--help`", shown(seconds(lambda: cli("--help"), 7))]]
     for config in ("default", "paper"):
         where = ("--index", scratch / config)
-        building = seconds(lambda: cli("build", efigi / "images", *table, "--config", config, *where))  # noqa: B023
-        scoring = seconds(lambda: cli("evaluate", *where))  # noqa: B023
+        building = seconds(partial(cli, "build", efigi / "images", *table, "--config", config, *where))
+        scoring = seconds(partial(cli, "evaluate", *where))
         rows.append(
             [f"`build` and `evaluate` of EFIGI, `--config {config}`", f"{shown(building)}, {shown(scoring)}"]
         )
     for name, arguments in (("an image", [image]), ("`--id`", ["--id", image.stem])):
-        times = [seconds(lambda: cli("search", *arguments, "--index", at), 5) for at in (small, large)]  # noqa: B023
+        times = [seconds(partial(cli, "search", *arguments, "--index", at), 5) for at in (small, large)]
         rows.append([f"Cold `search` for {name}, among 2,636 and a million", ", ".join(map(shown, times))])
     times = [_ingest(index, tonight) for index in (small, large)]
     rows.append(["`ingest` of 1,000 JPEGs, into 2,636 and a million", ", ".join(map(shown, times))])

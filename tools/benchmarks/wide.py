@@ -3,6 +3,7 @@
 import csv
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +59,7 @@ def _measure(folder: Path, count: int) -> dict[str, str]:
     labels, found = folder / "labels.csv", {}
     for name in FORMATS:
         arguments = ("build", folder / name, "--labels", labels, "--index", folder / f"{name}-index")
-        found[f"`build`, {name}"] = shown(seconds(lambda: cli(*arguments)))  # noqa: B023
+        found[f"`build`, {name}"] = shown(seconds(partial(cli, *arguments)))
     at, image = ("--index", folder / "jpg-index"), folder / "jpg" / "g_5.jpg"
     with galindex.open(at[1]) as index:
         web = TestClient(create_app(index), base_url="http://127.0.0.1")
@@ -107,7 +108,7 @@ def _measure(folder: Path, count: int) -> dict[str, str]:
             "Reading the catalogue": (None, lambda: read_catalogue(labels), None, 3),
         }
         for name, (command, library, request, repeats) in jobs.items():
-            ways = [command and (lambda: cli(*command, *at)), library, request]  # noqa: B023
+            ways = [partial(cli, *command, *at) if command else None, library, request]
             found[name] = " / ".join(shown(seconds(way, repeats)) if way else "–" for way in ways)
         removing = seconds(lambda: cli("remove", "g_1", *at)), seconds(lambda: index.remove("g_2"))
         found["`remove`"] = " / ".join([*map(shown, removing), "–"])
