@@ -357,5 +357,7 @@ class Index:
             return data, snapshot.manifest.features, recipe
 
 
-def _id_list(ids: str | Iterable[str]) -> list[str]:
-    return [ids] if isinstance(ids, str) else [str(galaxy_id) for galaxy_id in ids]
+def _id_list(ids: object) -> list[str]:
+    """Ids come out of tables as numbers too, and out of FITS tables as bytes."""
+    named = ids if isinstance(ids, Iterable) and not isinstance(ids, str | bytes) else [ids]
+    return [one.decode() if isinstance(one, bytes) else str(one) for one in named]

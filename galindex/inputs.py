@@ -1,7 +1,7 @@
 """What the user pointed a command at: images, how to read them, and a table to join them to."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
@@ -24,7 +24,7 @@ class InputOptions(TypedDict, total=False):
     label_column: str | None
     labels_from_folders: bool
     hdu: str | int | None
-    bands: str | None
+    bands: str | Sequence[str] | None
     cut: Literal["catalogue", "detect"] | None
     cutout_size: int | None
     workers: int | None
@@ -32,8 +32,16 @@ class InputOptions(TypedDict, total=False):
 
 
 def absolute_paths(paths: Paths | None) -> list[str]:
-    named = [paths] if isinstance(paths, str | os.PathLike) else paths or []
-    return [os.path.abspath(os.path.expanduser(path)) for path in named]
+    if paths is None:
+        return []
+    named = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
+    for path in named:
+        if not isinstance(path, str | bytes | os.PathLike):
+            raise GalindexError(
+                f"sources must be paths, not {type(path).__name__}; give one array of pixels to `search`, "
+                "or save several as a .npy stack"
+            )
+    return [os.path.abspath(os.path.expanduser(os.fsdecode(path))) for path in named]
 
 
 @dataclass(frozen=True)

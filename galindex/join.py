@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from galindex.errors import GalindexError
-from galindex.progress import log
+from galindex.progress import counted, log
 from galindex.reading import Source
 from galindex.storage.view import View
 from galindex.tables.catalogue import Catalogue, Entry
@@ -61,9 +61,10 @@ class Join:
                 f"have ids such as {self._example!r}. Name the matching column with --id-column"
             )
         if matched < len(self._row_by_id) or self._images_without_row:
+            rows = counted(len(self._row_by_id) - matched, "row has", "rows have")
+            images = counted(self._images_without_row, "image has", "images have")
             log.warning(
-                f"{name}: {matched:,} rows matched, {len(self._row_by_id) - matched:,} rows have no image, "
-                f"{self._images_without_row:,} images have no row."
+                f"{name}: {counted(matched, 'row', 'rows')} matched, {rows} no image, {images} no row."
             )
 
     def _id_of(self, source: Source) -> str | None:

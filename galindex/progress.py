@@ -10,11 +10,15 @@ log = logging.getLogger("galindex")
 _bar_showing = False
 
 
+def counted(count: int, one: str, many: str) -> str:
+    return f"{count:,} {one if count == 1 else many}"
+
+
 @contextmanager
 def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
     """Yield a function that advances a bar with rate and time left. A bar inside another stays hidden."""
     global _bar_showing
-    if _bar_showing or not total or not sys.stderr.isatty():
+    if _bar_showing or total < 2 or not sys.stderr.isatty():
         yield lambda steps: None
         return
     from rich import progress as bars

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from galindex import __version__
-from galindex.cli import building, exploring, inspecting, scoring, searching
+from galindex.cli import building, exploring, inspecting, scoring, searching, usage
 from galindex.errors import GalindexError
 
 app = typer.Typer(
@@ -28,7 +28,7 @@ for command in (
     inspecting.export,
     exploring.serve,
 ):
-    app.command()(command)
+    app.command(cls=usage.Command)(command)
 
 
 def _show_version(wanted: bool) -> None:

@@ -10,6 +10,7 @@ from typer import Argument, Option
 import galindex
 from galindex.cli import options
 from galindex.cli.options import DEFAULT_INDEX, input_options
+from galindex.cli.printing import holding
 from galindex.cli.scoring import show_evaluation
 from galindex.cli.searching import show_result
 
@@ -76,7 +77,7 @@ def build(
         info = built.info()
     seconds = time.perf_counter() - started
     print(
-        f"Indexed {info['count']:,} galaxies ({info['labelled']:,} labelled) in {index}: "
+        f"Indexed {holding(info)} ({info['labelled']:,} labelled) in {index}: "
         f"{len(info['selected'])} of {len(info['features'])} features kept, {seconds:.1f} s."
     )
 
@@ -107,7 +108,7 @@ def ingest(
     chosen = input_options(locals())
     with galindex.open(index) as opened:
         report = opened.ingest(sources, vectors=vectors, **chosen)
-        print(f"{str(report).capitalize()}. The index holds {len(opened):,} galaxies.")
+        print(f"{str(report).capitalize()}. The index holds {holding(opened.info())}.")
 
 
 def remove(
@@ -121,4 +122,4 @@ def remove(
       galindex remove PGC0000212 PGC0000218
     """
     with galindex.open(index) as opened:
-        print(f"{opened.remove(ids):,} removed. The index holds {len(opened):,} galaxies.")
+        print(f"{opened.remove(ids):,} removed. The index holds {holding(opened.info())}.")

@@ -22,10 +22,11 @@ HEADERS = {
 def outliers(
     index: options.IndexFolder = DEFAULT_INDEX,
     kind: Annotated[
-        Literal["odd", "duplicate", "mislabelled"] | None, Option(help="Look for one kind. [default: all]")
+        Literal["odd", "duplicate", "mislabelled"] | None,
+        Option(metavar="odd|duplicate|mislabelled", help="Look for one kind. [default: all]"),
     ] = None,
-    count: Annotated[int, Option(help="The most to list of each kind.")] = 20,
-    k: Annotated[int, Option("--k", help="How many neighbours vote on a label.")] = 20,
+    count: Annotated[int, Option(metavar="N", help="The most to list of each kind.")] = 20,
+    k: Annotated[int, Option("--k", metavar="N", help="How many neighbours vote on a label.")] = 20,
     latest: Annotated[bool, Option("--latest", help="Judge only the galaxies of the last ingest.")] = False,
     where: Annotated[str | None, Option(metavar="FILTER", help="Judge only galaxies that pass.")] = None,
     format: options.Format = "table",
@@ -61,9 +62,9 @@ def _show(found: "Outliers", kinds: list[str]) -> None:
 
 def serve(
     index: options.IndexFolder = DEFAULT_INDEX,
-    port: Annotated[int, Option(help="0 takes any free port.")] = 8000,
+    port: Annotated[int, Option(metavar="N", help="0 takes any free port.")] = 8000,
     host: Annotated[
-        str, Option(help="The address to listen on; by default only this computer.")
+        str, Option(metavar="ADDRESS", help="The address to listen on; by default only this computer.")
     ] = "127.0.0.1",
 ) -> None:
     """Search, refine and browse in a web page.

@@ -9,7 +9,7 @@ from typer import Option
 import galindex
 from galindex.cli import options
 from galindex.cli.options import DEFAULT_INDEX
-from galindex.cli.printing import printable, report
+from galindex.cli.printing import holding, printable, report
 from galindex.progress import log
 
 LISTED = 12
@@ -34,7 +34,8 @@ def info(
     if skipped:
         refused = facts["skipped"]
         lines = [printable(f"{entry['item']}: {entry['reason']}") for entry in refused]
-        report(format, lambda: refused, lambda: refused, lambda: print("\n".join(lines) or "None skipped."))
+        columns = {key: [entry[key] for entry in refused] for key in ("item", "reason", "run")}
+        report(format, lambda: refused, lambda: columns, lambda: print("\n".join(lines) or "None skipped."))
         return
     summary = _summary(facts)
     text = "\n".join(f"{name:<10} {printable(value)}" for name, value in summary.items() if value)
@@ -53,7 +54,7 @@ def export(
     """
     with galindex.open(index) as opened:
         opened.export(output)
-        log.info(f"Wrote {len(opened):,} galaxies to {output}.")
+        log.info(f"Wrote {holding(opened.info())} to {output}.")
 
 
 def _summary(facts: dict[str, Any]) -> dict[str, str]:

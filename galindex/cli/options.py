@@ -12,10 +12,12 @@ DEFAULT_INDEX = Path("indices/default")
 
 Sources = Annotated[
     list[str] | None,
-    Argument(help="Images, folders, globs, stacks or lists of paths.", metavar="[SOURCE...]"),
+    Argument(help="Images, folders, globs, stacks or lists of paths.", metavar="SOURCE..."),
 ]
 IndexFolder = Annotated[Path, Option("--index", metavar="DIR", help="The index's folder.")]
-Format = Annotated[Literal["table", "json", "csv"], Option("--format", help="How to print.")]
+Format = Annotated[
+    Literal["table", "json", "csv"], Option("--format", metavar="table|json|csv", help="How to print.")
+]
 SheetOutput = Annotated[
     Path | None,
     Option(
@@ -25,8 +27,10 @@ SheetOutput = Annotated[
 Output = Annotated[
     Path | None, Option("--output", metavar="FILE", help="Write .csv, .ecsv, .fits, .vot or .parquet too.")
 ]
-K = Annotated[int, Option("--k", help="How many neighbours.")]
-Seed = Annotated[int | None, Option("--seed", help="Seed for everything random. [default: the recipe's]")]
+K = Annotated[int, Option("--k", metavar="N", help="How many neighbours.")]
+Seed = Annotated[
+    int | None, Option("--seed", metavar="N", help="Seed for everything random. [default: the recipe's]")
+]
 Vectors = Annotated[
     Path | None, Option("--vectors", metavar="FILE.npy", help="Your own embeddings, one per row of --labels.")
 ]
@@ -42,12 +46,18 @@ Bands = Annotated[
 ]
 Cut = Annotated[
     Literal["catalogue", "detect"] | None,
-    Option("--cut", help="Cut wide fields at the table's positions or at detected sources."),
+    Option(
+        "--cut",
+        metavar="catalogue|detect",
+        help="Cut wide fields at the table's positions or at detected sources.",
+    ),
 ]
 CutoutSize = Annotated[
     int | None, Option("--cutout-size", metavar="PIXELS", help="The side of each cut. [default: by extent]")
 ]
-Workers = Annotated[int | None, Option("--workers", help="Processes that read images. [default: all cores]")]
+Workers = Annotated[
+    int | None, Option("--workers", metavar="N", help="Processes that read images. [default: all cores]")
+]
 Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Read images on this Dask scheduler.")
 ]

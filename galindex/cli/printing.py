@@ -2,13 +2,16 @@
 
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from decimal import Decimal
 from typing import Any
+
+from galindex.progress import counted
 
 
 def report(
     format: str,
     as_json: Callable[[], Any],
-    as_rows: Callable[[], Sequence[Mapping[str, Any]]],
+    as_rows: Callable[[], Sequence[Mapping[str, Any]] | Mapping[str, Sequence[Any]]],
     show: Callable[[], None],
 ) -> None:
     if format == "json":
@@ -31,7 +34,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         if values and not any(cells[1:]):
             continue
         width = max(map(len, cells))
-        is_text = any(isinstance(value, str) and not value.endswith("%") for value in values if value)
+        is_text = any(map(_is_text, filter(None, values)))
         columns.append([cell.ljust(width) if is_text else cell.rjust(width) for cell in cells])
     print("\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True)))
 
@@ -40,9 +43,25 @@ def percent(share: float | None, digits: int = 1) -> str:
     return "" if share is None else f"{share:.{digits}%}"
 
 
+def tenths(value: float | None) -> Decimal | None:
+    """A number that a table shows to one decimal place, however small it is."""
+    return None if value is None else Decimal(f"{value:.1f}")
+
+
+def holding(facts: Mapping[str, Any]) -> str:
+    """How much an index holds, in words, from its `info`."""
+    if facts["recipe"]["subject"] == "photograph":
+        return counted(facts["count"], "photograph", "photographs")
+    return counted(facts["count"], "galaxy", "galaxies")
+
+
 def printable(text: str) -> str:
     """Users' text may hold control characters, which a terminal would obey."""
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str) and (value[0].isalpha() or not value.endswith("%"))
 
 
 def _cell(value: Any) -> str:

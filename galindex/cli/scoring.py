@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from galindex.evaluating.compare import Comparison
     from galindex.evaluating.scores import Evaluation
 
-Folds = Annotated[int, Option(help="Folds of the cross-validation.")]
+Folds = Annotated[int, Option(metavar="N", help="Folds of the cross-validation.")]
 Page = Annotated[
     Path | None, Option("--report", metavar="FILE.html", help="Write a page with charts and pictures too.")
 ]
@@ -65,14 +65,20 @@ def compare(
     index: options.IndexFolder = DEFAULT_INDEX,
     k: options.K = 20,
     folds: Folds = 5,
-    seeds: Annotated[int, Option(help="How often to repeat it, with new folds and searches.")] = 3,
-    only: Annotated[Literal["selectors", "classifiers"] | None, Option(help="Make one table only.")] = None,
+    seeds: Annotated[
+        int, Option(metavar="N", help="How often to repeat it, with new folds and searches.")
+    ] = 3,
+    only: Annotated[
+        Literal["selectors", "classifiers"] | None,
+        Option(metavar="selectors|classifiers", help="Make one table only."),
+    ] = None,
     evaluations: Annotated[
-        int | None, Option(help="The budget of each search. [default: the recipe's, within a limit]")
+        int | None,
+        Option(metavar="N", help="The budget of each search. [default: the recipe's, within a limit]"),
     ] = None,
     format: options.Format = "table",
     page: Page = None,
-    workers: Annotated[int | None, Option(help="Processes to use. [default: all cores]")] = None,
+    workers: Annotated[int | None, Option(metavar="N", help="Processes to use. [default: all cores]")] = None,
 ) -> None:
     """Set feature selectors and classifiers side by side.
 

@@ -13,7 +13,7 @@ from typer import Option
 import galindex
 from galindex.cli import options
 from galindex.cli.options import DEFAULT_INDEX, input_options
-from galindex.cli.printing import percent, print_table, printable, report
+from galindex.cli.printing import holding, percent, print_table, printable, report, tenths
 from galindex.errors import GalindexError
 from galindex.progress import log
 
@@ -25,12 +25,18 @@ if TYPE_CHECKING:
 def search(
     sources: options.Sources = None,
     index: options.IndexFolder = DEFAULT_INDEX,
-    ids: Annotated[list[str] | None, Option("--id", help="An indexed galaxy; may be repeated.")] = None,
-    ra: Annotated[str | None, Option(help="With --dec, the indexed galaxy at this position.")] = None,
-    dec: Annotated[str | None, Option(help="Degrees, or sexagesimal.")] = None,
+    ids: Annotated[
+        list[str] | None, Option("--id", metavar="ID", help="An indexed galaxy; may be repeated.")
+    ] = None,
+    ra: Annotated[
+        str | None, Option(metavar="ANGLE", help="With --dec, the indexed galaxy at this position.")
+    ] = None,
+    dec: Annotated[str | None, Option(metavar="ANGLE", help="Degrees, or sexagesimal.")] = None,
     radius: Annotated[float, Option(metavar="ARCSEC", help="How near the position it must be.")] = 10.0,
-    k: Annotated[int | None, Option("--k", help="How many neighbours. [default: 20]")] = None,
-    max_distance: Annotated[float | None, Option(help="Only neighbours this near; without --k, all.")] = None,
+    k: Annotated[int | None, Option("--k", metavar="N", help="How many neighbours. [default: 20]")] = None,
+    max_distance: Annotated[
+        float | None, Option(metavar="D", help="Only neighbours this near; without --k, all.")
+    ] = None,
     where: Annotated[str | None, Option(metavar="FILTER", help="List only galaxies that pass.")] = None,
     exclude_within: Annotated[
         float | None, Option(metavar="ARCSEC", help="Leave out galaxies this near on the sky.")
@@ -73,7 +79,10 @@ def search(
     options.check_output(output)
     with galindex.open(index) as opened:
         if k is not None and k > len(opened):
-            log.warning(f"k is {k:,}, but the index holds only {len(opened):,} galaxies.")
+            log.warning(f"k is {k:,}, but the index holds only {holding(opened.info())}.")
+        for name in sources or ():
+            if not os.path.exists(name) and name in opened:
+                raise GalindexError(f"{name} is an id in the index, not a file; search with --id {name}")
 
         search_many: Callable[..., list[SearchResult]] = partial(opened.search_many, **request, **reading)
 
@@ -90,11 +99,16 @@ def search(
         elif sys.stdin.isatty():
             while line := _ask():
                 try:
-                    present(_answer_lines(opened, [line], search_many))
+                    if results := _answer_lines(opened, [line], search_many):
+                        present(results)
                 except GalindexError as error:
                     log.warning(f"Error: {error}")
         elif lines := [line.strip() for line in sys.stdin if line.strip()]:
-            present(_answer_lines(opened, lines, search_many))
+            if not (results := _answer_lines(opened, lines, search_many)):
+                raise GalindexError(
+                    "no usable query; give the path of an image or an indexed id on each line"
+                )
+            present(results)
         else:
             raise GalindexError(
                 "no query: name an image, --id or --like, or pipe in paths or ids, one per line"
@@ -155,8 +169,8 @@ def show_result(result: "SearchResult") -> None:
                 n.score,
                 n.distance,
                 n.label,
-                n.quality.radius,
-                n.quality.snr,
+                tenths(n.quality.radius),
+                tenths(n.quality.snr),
                 ",".join(n.quality.flags),
             )
             for rank, n in enumerate(result.neighbours, 1)
@@ -186,8 +200,6 @@ def _answer_lines(
         names = list(group)
         with suppress(NothingUsableError):  # each image has been reported
             results += search_many(ids=names) if is_id else search_many(names)
-    if not results:
-        raise GalindexError("no usable query; give the path of an image or an indexed id on each line")
     return results
 
 

@@ -29,7 +29,7 @@ def export(snapshot: Snapshot, output: Path) -> None:
         return
     from galindex.tables.output import check_suffix, write_table
 
-    check_suffix(output)
+    check_suffix(output, others=", or for the searched vectors .npz")
     columns = {}
     for name in dict.fromkeys(["id", *snapshot.manifest.columns]):
         values = snapshot.column(name)[rows]

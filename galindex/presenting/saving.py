@@ -15,11 +15,8 @@ SHEET_SUFFIXES = (".png", ".html")
 def check_output(output: Path, *, pictured: bool = True) -> None:
     """Refuse a name that cannot be written; call it before the work whose results it would hold."""
     if output.suffix.lower() not in SHEET_SUFFIXES:
-        try:
-            check_suffix(output)
-        except GalindexError as error:
-            sheets = f", or for a contact sheet {' '.join(SHEET_SUFFIXES)}" if pictured else ""
-            raise GalindexError(f"{error}{sheets}") from None
+        sheets = f", or for a contact sheet {' '.join(SHEET_SUFFIXES)}" if pictured else ""
+        check_suffix(output, others=sheets)
     elif not pictured:
         raise GalindexError(
             f"Cannot write {output}: these results have no pictures. Name a table, such as .csv"

@@ -45,9 +45,10 @@ def filter_name(text: str) -> str | None:
     return None if not words or words[0].upper().startswith(("CLEAR", "NONE", "OPEN")) else text.split()[0]
 
 
-def parse_bands(text: str | None) -> tuple[str, ...]:
-    if text is None:
+def parse_bands(bands: str | Sequence[str] | None) -> tuple[str, ...]:
+    if bands is None:
         return ()
+    text = bands if isinstance(bands, str) else ",".join(bands)
     names = tuple(name.strip() for name in text.split(","))
     if not all(names) or len(set(names)) < len(names) or len(names) > MAX_BANDS:
         raise GalindexError(

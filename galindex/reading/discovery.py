@@ -20,7 +20,7 @@ def discover(
     inputs: Sequence[str | os.PathLike[str]],
     *,
     hdu: str | int | None = None,
-    bands: str | None = None,
+    bands: str | Sequence[str] | None = None,
     labels_from_folders: bool = False,
     positions: Iterable[tuple[str, float, float]] | None = None,
     detect: bool = False,
@@ -56,9 +56,12 @@ def discover(
         item if isinstance(item, BadImageError) else _source(item, options, labels_from_folders)
         for item in found
     )
+    side = (
+        None if cutout_size is None else int(cutout_size)
+    )  # it is stored as JSON, which has no NumPy integers
     if positions is None:
-        return cut_at_detections(fields, cutout_size)
-    return cut_at_positions(fields, positions, cutout_size)
+        return cut_at_detections(fields, side)
+    return cut_at_positions(fields, positions, side)
 
 
 def _check_cutting(at_positions: bool, detect: bool, size: int | None) -> None:

@@ -62,14 +62,18 @@ def read_labels(column: Column, classes: Mapping[str, tuple[float, float]] | Non
         spellings = chosen_spellings(pc.unique(text).drop_null().to_pylist())
         return pc.dictionary_encode(map_distinct(text, lambda label: spellings[label_key(label)]))
     numbers = as_numbers(text)
-    if (row := first_non_number(text, numbers)) is not None:
+    # An index keeps its `classes`, and later tables (corrections, a test set) may give them by name.
+    words = map_distinct(pc.if_else(numbers.is_null(), text, None), label_key)
+    named = pc.index_in(words, pa.array([*map(label_key, classes)], TEXT))
+    if (row := first_non_number(pc.if_else(named.is_null(), text, None), numbers)) is not None:
         raise GalindexError(
-            f"row {row + 1} has {text[row].as_py()!r} in column {column.name!r}, but `classes` needs "
-            "numbers. Choose a numeric column with --label-column, or remove `classes` from the config."
+            f"row {row + 1} has {text[row].as_py()!r} in column {column.name!r}, but the config's `classes` "
+            f"needs numbers or one of {', '.join(classes)}. Correct it, choose a numeric column with "
+            "--label-column, or build with a config that has no `classes`."
         )
     values = numbers.to_numpy(zero_copy_only=False)
     within = [(values >= lowest) & (values <= highest) for lowest, highest in classes.values()]
-    chosen = np.select(within, list(range(len(classes))), -1)
+    chosen = np.select(within, list(range(len(classes))), named.fill_null(-1).to_numpy())
     names = pa.array([*classes], TEXT)
     return pc.dictionary_encode(names).take(pa.array(chosen, mask=chosen < 0))
 

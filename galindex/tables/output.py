@@ -29,10 +29,11 @@ _OUTSIDE_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _MAX_FITS_COLUMNS = 999
 
 
-def check_suffix(path: str | os.PathLike[str]) -> None:
+def check_suffix(path: str | os.PathLike[str], *, others: str = "") -> None:
+    """`others` ends the message with what else the caller can write."""
     if Path(path).suffix.lower() not in _WRITERS:
         raise GalindexError(
-            f"Cannot tell a format from the name {path}. End it in one of: {' '.join(_WRITERS)}"
+            f"Cannot tell a format from the name {path}. End it in one of: {' '.join(_WRITERS)}{others}"
         )
 
 

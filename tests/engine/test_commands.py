@@ -47,6 +47,8 @@ def test_a_session_at_the_command_line(images, labels, folder, tmp_path, cli):
         ("ingest images --index absent", "does not exist"),
         ("remove g001 nobody", "no galaxy with id 'nobody'"),
         ("search corrupt/bad.jpg", "bad.jpg"),
+        ("search g001", "search with --id g001"),
+        ("export --output table.npy", ".npz"),
         ("search --id nobody", "no galaxy with id 'nobody'"),
         ("search --id g001 --k 0", "k is 0"),
         ("info --index images", "is not a galindex index"),

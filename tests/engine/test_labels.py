@@ -101,7 +101,7 @@ def test_a_later_table_renames_a_galaxy_without_moving_it(index, images, tmp_pat
 def test_unmatched_rows_and_images_are_counted_in_one_line(images, folder, tmp_path, cli):
     table = save_table(tmp_path / "t.csv", ["id"], ["g001"], ["g001"], ["g002"], ["absent"])
     run = cli("build", images, "--labels", table, "--index", folder, "--config", "paper")
-    assert f"{table}: 2 rows matched, 1 rows have no image, 22 images have no row.\n" in run.err
+    assert f"{table}: 2 rows matched, 1 row has no image, 22 images have no row.\n" in run.err
 
 
 def test_a_join_that_matches_nothing_shows_both_sides(index, images, tmp_path):

@@ -106,6 +106,12 @@ def test_classes_are_inclusive_ranges_and_the_first_wins(read):
     assert entries(catalogue)[0].columns == {"T": -6}
 
 
+def test_a_class_may_be_given_by_its_name_but_a_number_goes_by_the_ranges(read):
+    classes = {"Early": (-6, 0), "late": (1, 9), "5": (10, 10)}
+    catalogue = read("id,label\na,EARLY\nb,late\nc,5\nd,\ne,10\n", classes=classes)
+    assert labels(catalogue) == ["Early", "late", "late", None, "5"]
+
+
 def test_other_columns_keep_their_values(read):
     catalogue = read(
         "id, z ,n,pgc,objid,barred,Type,rank\n"

@@ -157,5 +157,5 @@ def test_a_taken_port_is_explained(survey):
 
 def test_a_missing_extra_is_explained(survey, monkeypatch):
     monkeypatch.setitem(sys.modules, "uvicorn", None)
-    with pytest.raises(GalindexError, match=r"pip install 'galindex\[web\]'"):
+    with pytest.raises(GalindexError, match=r"pip install '\.\[web\]'"):
         galindex.serve(survey.folder)
