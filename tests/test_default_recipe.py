@@ -105,3 +105,9 @@ def test_real_surveys_do_not_get_worse(real_data, tmp_path, survey, column, floo
         scores = index.evaluate()
         assert np.all(np.array([scores.accuracy, scores.balanced_accuracy, scores.precision]) >= floors)
         assert index.evaluate(unsupervised=True).precision >= unsupervised
+
+
+def test_one_galaxy_gives_distances_of_an_ordinary_size():
+    features, _, _ = problem(2, 0)
+    vectors = fitted(features[:1], np.array([""])).transform(features)
+    assert 1 < np.linalg.norm(vectors[0] - vectors[1]) < 20

@@ -28,7 +28,7 @@ def fit_metric(
     The matrix weighs the two parts and turns them to their principal axes, less those that hold almost
     nothing. A sample too small to show which those are keeps them all.
     """
-    weights = np.full(scaled.shape[1], 1 / np.sqrt(max(scaled.var(axis=0).sum(), 1e-12)))
+    weights = np.full(scaled.shape[1], 1 / np.sqrt(scaled.var(axis=0).sum() or 1))
     membership, joined = None, scaled
     if classes is not None and classes.max() < MOST_CLASSES:
         membership = fit_membership(scaled[labelled], classes, rng)

@@ -17,6 +17,7 @@ from galindex.inputs import PathLike
 from galindex.progress import progress
 from galindex.results import IngestReport
 from galindex.searching.fitted import Fitted
+from galindex.searching.queries import MAX_MAGNITUDE
 from galindex.storage.columns import CHUNK_ROWS
 from galindex.storage.edit import Edit
 from galindex.storage.layout import Record
@@ -26,8 +27,7 @@ from galindex.tables.labels import spelled_like
 if TYPE_CHECKING:
     from galindex.tables.catalogue import Catalogue, Entry
 
-MAX_DIMENSIONS = 8192
-MAX_MAGNITUDE = 1e15  # squared and summed, it stays within float32
+MAX_DIMENSIONS = 4096  # with labels, the time to select features grows with its cube
 BATCH_VALUES = 1 << 22
 
 

@@ -121,7 +121,7 @@ def nearest_ids(
 def _listed(examples: Examples) -> list[Example]:
     """An array of numbers is one image or vector, and an array of text is several ids."""
     if isinstance(examples, np.ndarray):
-        return examples.tolist() if examples.dtype.kind in "UO" else [examples]
+        return examples.tolist() if examples.dtype.kind in "USO" else [examples]
     return [examples] if isinstance(examples, str) or not isinstance(examples, Iterable) else list(examples)
 
 
@@ -130,8 +130,8 @@ def _example(reader: Reader, example: Example, options: InputOptions) -> Query:
     if isinstance(example, Galaxy):
         with reader.snapshot() as snapshot:
             return queries.from_row(snapshot, snapshot.row_of(example.id))
-    if isinstance(example, str | int):
-        name = str(example)
+    if isinstance(example, str | bytes | int | np.integer):
+        name = example.decode() if isinstance(example, bytes) else str(example)
         with reader.snapshot() as snapshot:
             if (row := snapshot.find_id(name)) is not None:
                 return queries.from_row(snapshot, row)

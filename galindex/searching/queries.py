@@ -81,7 +81,7 @@ def from_vector(manifest: Manifest, vector: np.ndarray) -> Query:
 
 def finite_rows(vectors: np.ndarray, width: int) -> np.ndarray:
     if vectors.ndim != 2 or vectors.shape[1] != width or vectors.dtype.kind not in "fiu":
-        raise GalindexError(f"each query vector must be {width} numbers; got the shape {vectors.shape[1:]}")
+        raise GalindexError(f"queries need one line of {width} numbers each; got the shape {vectors.shape}")
     sound = (np.abs(vectors, dtype=np.float64) <= MAX_MAGNITUDE).all(axis=1)
     if not sound.all():
         raise GalindexError(
