@@ -3,6 +3,7 @@
 numba's cache misses edits to other files, so a kernel may call only kernels of its own module.
 """
 
+import multiprocessing
 from collections.abc import Callable
 from typing import Any
 
@@ -23,7 +24,10 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class _Announcer(event.Listener):
-    announced = False
+    def __init__(self) -> None:
+        # Workers compile side by side, and the first speaks for them all.
+        name = multiprocessing.current_process().name
+        self.announced = name.startswith("LokyProcess") and not name.endswith("-1")
 
     def on_start(self, started: event.Event) -> None:
         if not self.announced and started.data["dispatcher"].py_func.__module__.startswith("galindex"):

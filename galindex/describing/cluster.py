@@ -8,10 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import cv2
-
 from galindex import __version__
-from galindex.describing.workers import Done, Job, Task
+from galindex.describing.workers import Done, Job, Task, tune_worker
 from galindex.errors import BadImageError, GalindexError
 
 POLL_SECONDS = 1.0
@@ -126,7 +124,7 @@ def _entry_point() -> Callable[[str, bytes], tuple[str | None, Any]]:
 
 def run_on_worker(call: bytes) -> bytes:
     """Describe, and name the files that this worker cannot see: that may be no fault of theirs."""
-    cv2.setNumThreads(1)
+    tune_worker()
     job, tasks = pickle.loads(call)
     done = job(tasks)
     refused = (

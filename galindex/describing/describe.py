@@ -24,13 +24,24 @@ RING_NUMBERS = np.arange(len(RADII))
 
 def describe(cutout: Cutout, families: Sequence[str], *, galaxy: bool = True) -> Description:
     """With `galaxy` off, for ordinary photographs, no object is sought and there is no quality."""
-    subject = Subject(cutout)
-    features = np.concatenate([family(name).measure(subject) for name in families], dtype=np.float32)
-    features[np.isinf(features)] = np.nan
-    kind = f"{'flux' if cutout.linear else 'display'} {','.join(cutout.bands)}"
-    preview = _preview(_around_galaxy(subject) if galaxy else subject.picture)
-    quality = _quality(subject) if galaxy else ()
-    return Description(features, preview, content_hash(cutout), kind, cutout.ra, cutout.dec, *quality)
+    return describe_many([cutout], families, galaxy=galaxy)[0]
+
+
+def describe_many(cutouts: Sequence[Cutout], families: Sequence[str], *, galaxy: bool) -> list[Description]:
+    """Each step runs on all the cutouts before the next, which keeps its code in the processor's cache."""
+    subjects = [Subject(cutout) for cutout in cutouts]
+    pictures = [_around_galaxy(subject) if galaxy else subject.picture for subject in subjects]
+    previews = [_preview(picture) for picture in pictures]
+    qualities = [_quality(subject) if galaxy else () for subject in subjects]
+    measured = [[family(name).measure(subject) for subject in subjects] for name in families]
+    descriptions = []
+    for cutout, preview, quality, *parts in zip(cutouts, previews, qualities, *measured, strict=True):
+        features = np.concatenate(parts, dtype=np.float32)
+        features[np.isinf(features)] = np.nan
+        kind = f"{'flux' if cutout.linear else 'display'} {','.join(cutout.bands)}"
+        content = content_hash(cutout)
+        descriptions.append(Description(features, preview, content, kind, cutout.ra, cutout.dec, *quality))
+    return descriptions
 
 
 def _quality(subject: Subject) -> tuple[float, float, str]:

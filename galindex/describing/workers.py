@@ -1,24 +1,31 @@
 """Describing many files, in order: here, on every core, or on a Dask cluster."""
 
+import ctypes
 import itertools
 import os
+import platform
 import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from functools import cache, partial
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import cv2
 
+from galindex.cutout import Cutout
 from galindex.describing.description import Description, content_hash
 from galindex.errors import BadImageError, GalindexError
 from galindex.progress import progress
 from galindex.reading import Source, read
 
+T = TypeVar("T")
+
+GROUP_FILES, GROUP_BYTES = 16, 16 << 20  # described together
 CHUNK_SECONDS = 0.2
 CHUNK_FILES = 256
 CHUNKS_PER_WORKER = 3
@@ -54,25 +61,52 @@ class Job:
 
     def __call__(self, tasks: Sequence[Task]) -> Done:
         started = time.perf_counter()
-        return Done([self._describe(task) for task in tasks], time.perf_counter() - started)
+        outcomes: list[Outcome] = []
+        group: list[tuple[Task, Cutout | Outcome]] = []
+        for number, task in enumerate(tasks, 1):
+            group.append((task, _guarded(task, partial(self._read, task))))
+            held = sum(item.pixels.nbytes for _, item in group if isinstance(item, Cutout))
+            if len(group) == GROUP_FILES or held > GROUP_BYTES or number == len(tasks):
+                outcomes, group = outcomes + self._describe(group), []
+        return Done(outcomes, time.perf_counter() - started)
 
-    def _describe(self, task: Task) -> Outcome:
-        from galindex.describing.describe import describe
+    def _read(self, task: Task) -> Cutout | None:
+        cutout = read(task.source, screen=self.galaxy)
+        return None if task.known_content and content_hash(cutout) == task.known_content else cutout
 
-        try:
-            cutout = read(task.source, screen=self.galaxy)
-            if task.known_content and content_hash(cutout) == task.known_content:
-                return None
-            return describe(cutout, self.families, galaxy=self.galaxy)
-        except BadImageError as error:
-            reason = error.reason
-        except MemoryError:
-            reason = "there is not enough memory to describe it; use fewer workers or a smaller image"
-        except (GalindexError, ImportError, OSError):  # the installation's fault, not the file's
-            raise
-        except Exception as error:  # one odd picture must not stop every night's batch
-            reason = f"describing it failed with {error!r}; please report this, with the file"
-        return BadImageError(str(task.source), reason)
+    def _describe(self, group: Sequence[tuple[Task, Cutout | Outcome]]) -> list[Outcome]:
+        from galindex.describing.describe import describe_many
+
+        cutouts = [item for _, item in group if isinstance(item, Cutout)]
+        done = _guarded(group[0][0], partial(describe_many, cutouts, self.families, galaxy=self.galaxy))
+        if isinstance(done, BadImageError):  # one at a time, to see which file it was
+            return [done] if len(group) == 1 else [self._describe([member])[0] for member in group]
+        return [done.pop(0) if isinstance(item, Cutout) else item for _, item in group]
+
+
+def _guarded(task: Task, work: Callable[[], T]) -> T | BadImageError:
+    try:
+        return work()
+    except BadImageError as error:
+        reason = error.reason
+    except MemoryError:
+        reason = "there is not enough memory to describe it; use fewer workers or a smaller image"
+    except (GalindexError, ImportError, OSError):  # the installation's fault, not the file's
+        raise
+    except Exception as error:  # one odd picture must not stop every night's batch
+        reason = f"describing it failed with {error!r}; please report this, with the file"
+    return BadImageError(str(task.source), reason)
+
+
+@cache
+def tune_worker() -> None:
+    """Suit this process to describing, on one thread."""
+    cv2.setNumThreads(1)
+    if platform.libc_ver()[0] == "glibc":
+        # It hands each image's memory back to the system, more eagerly still under Dask, and the page faults
+        # of taking it again cost up to a third of the time. -1 is M_TRIM_THRESHOLD, -3 M_MMAP_THRESHOLD.
+        for option, size in ((-1, 128 << 20), (-3, 32 << 20)):
+            ctypes.CDLL(None).mallopt(option, size)
 
 
 class Pool(Protocol):
@@ -141,7 +175,7 @@ def _prepare_worker(parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=leave_with_parent, daemon=True).start()
-    cv2.setNumThreads(1)
+    tune_worker()
 
 
 def describe_all(
@@ -169,7 +203,7 @@ def describe_all(
         if (first := next(remaining, None)) is None:
             return
         with closing(_pool(cores, scheduler)) as pool:
-            for chunk, outcomes in _in_pool(pool, job, first, remaining):
+            for chunk, outcomes in _in_pool(pool, job, itertools.chain([first], remaining)):
                 yield from zip(chunk, outcomes, strict=True)
                 advance(len(chunk))
 
@@ -193,10 +227,7 @@ def _here(job: Job, tasks: Iterator[Task], total: int, patience: float) -> Itera
             return
 
 
-def _in_pool(
-    pool: Pool, job: Job, first: Task, tasks: Iterator[Task]
-) -> Iterator[tuple[list[Task], list[Outcome]]]:
-    yield [first], [_alone(pool, job, first)]  # which compiles the kernels once for all the workers
+def _in_pool(pool: Pool, job: Job, tasks: Iterator[Task]) -> Iterator[tuple[list[Task], list[Outcome]]]:
     flying: deque[tuple[list[Task], Any]] = deque()
     size = 1
     while True:

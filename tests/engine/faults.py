@@ -12,7 +12,7 @@ from galindex.indexing import batching, build
 class FaultyJob(Job):
     """Acts on a file's name. It leaves `NAME.pid` beside the file to say which process it struck."""
 
-    def _describe(self, task):
+    def _read(self, task):
         name, mark = task.source.id, Path(task.source.path).with_suffix(".pid")
         if name.endswith("poison") or (name.endswith(("crash", "stall")) and not mark.exists()):
             mark.with_suffix(".new").write_text(str(os.getpid()))
@@ -20,7 +20,7 @@ class FaultyJob(Job):
             if name.endswith("stall"):
                 threading.Event().wait()
             os.kill(os.getpid(), signal.SIGKILL)
-        return super()._describe(task)
+        return super()._read(task)
 
 
 class DoomedJob(Job):

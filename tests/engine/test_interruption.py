@@ -16,6 +16,8 @@ import galindex
 from galindex import GalindexError, IngestReport
 from galindex.describing import describe as describing
 from galindex.describing import workers
+from galindex.describing.workers import Job, Task
+from galindex.reading import discover
 from galindex.storage.writer import published_manifest
 from tests.engine import moments
 from tests.engine.faults import DoomedJob, FaultyJob
@@ -162,16 +164,18 @@ def test_workers_that_always_die_blame_no_file(index, tmp_path, monkeypatch):
     ("error", "reason"), [(MemoryError, "not enough memory"), (IndexError, "IndexError")]
 )
 def test_an_exception_on_one_file_skips_only_that(index, tmp_path, monkeypatch, error, reason):
-    describe = describing.describe
+    describe = describing.describe_many
 
-    def failing(cutout, *arguments, **options):
-        if "g031" in cutout.origin:
+    def failing(cutouts, *arguments, **options):
+        if any("g031" in cutout.origin for cutout in cutouts):
             raise error
-        return describe(cutout, *arguments, **options)
+        return describe(cutouts, *arguments, **options)
 
-    monkeypatch.setattr(describing, "describe", failing)
+    monkeypatch.setattr(describing, "describe_many", failing)
     report = index.ingest(save_many(tmp_path / "tonight", range(30, 33)))
     assert (report.added, [reason in skipped.reason for skipped in report.skipped]) == (2, [True])
+    together = Job(["colour-moments"], True)([Task(source) for source in discover([tmp_path / "tonight"])])
+    assert [isinstance(outcome, GalindexError) for outcome in together.outcomes] == [False, True, False]
 
 
 @pytest.fixture

@@ -59,7 +59,7 @@ def test_ingest_adds_replaces_and_updates(own):
         (np.array([[0, 0], [1, np.nan]]), "yz", r"row 1 .*'z'.*not finite"),
         (np.array([[1e300, 0]]), "z", "row 0"),
         (np.zeros(2), "yz", r"shape \(2,\)"),
-        (np.zeros((1, 9000)), "z", "the limit is 8,192"),
+        (np.zeros((1, 9000)), "z", "the limit is 4,096"),
         ("absent.npy", "z", r"absent\.npy cannot be read"),
     ],
 )
