@@ -190,5 +190,5 @@ def test_an_unreachable_scheduler_gets_one_message(index, tonight, cli, scheme):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(GalindexError, match=r"galindex\[cluster\]"):
+    with pytest.raises(GalindexError, match=r"\.\[cluster\]"):
         ClusterPool("tcp://127.0.0.1:1")

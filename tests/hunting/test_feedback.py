@@ -83,3 +83,8 @@ def test_images_mark_as_their_ids_do(survey, images):
 def test_refusals(survey, options, message):
     with pytest.raises(GalindexError, match=message):
         survey.search(**options)
+
+
+def test_examples_may_be_ids_as_a_fits_table_gives_them(hidden):
+    index, _ = hidden
+    assert index.search(like=np.array([b"g00000", b"g00050"])) == index.search(like=["g00000", "g00050"])

@@ -71,3 +71,10 @@ def test_the_fitness_is_scikit_learns_cross_validated_accuracy(neighbours):
     oracle = KNeighborsClassifier(neighbours, algorithm="kd_tree")
     expected = cross_val_score(oracle, features, classes, cv=PredefinedSplit(fitness.folds)).mean()
     assert fitness.accuracy(features) == pytest.approx(expected)
+
+
+def test_random_masks_take_the_size_of_a_warm_start_and_not_its_ranking():
+    target = np.arange(60) < 40
+    trial = matching("random", target, 5, 4, 0, prior=np.where(target, 9.0, -9.0))
+    assert trial.best.sum() == 40
+    assert trial.best_fitness < 0.85

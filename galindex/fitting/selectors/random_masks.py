@@ -8,8 +8,8 @@ from galindex.fitting.selectors import Trial
 
 
 def search(trial: Trial, rng: np.random.Generator) -> Iterator[None]:
-    """Begin as the other selectors do, and then draw a new start at every step."""
-    trial.score(trial.start(rng) > 0)
+    """Draw a new start at every step. Of a warm start only the masks' sizes are kept, not its ranking."""
     while True:
+        masks = trial.scatter(rng) > 0
+        trial.score(masks if trial.prior is None else rng.permuted(masks, axis=1))
         yield
-        trial.score(trial.scatter(rng) > 0)
