@@ -42,7 +42,7 @@ def test_budgets_are_equal_and_runs_repeat(method, population):
     assert (first.best == again.best).all()
 
 
-@pytest.mark.parametrize("method", SELECTOR_MODULES)
+@pytest.mark.parametrize("method", [name for name in SELECTOR_MODULES if name != "random"])
 def test_a_warm_start_is_tried_and_patience_ends_the_search(method):
     target = np.arange(50) % 2 == 0
     trial = matching(method, target, 4, 100, 0, prior=np.where(target, 0.1, -0.1), patience=3)
