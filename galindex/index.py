@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 import numpy as np
 
 from galindex.errors import GalindexError
-from galindex.inputs import InputOptions, Inputs, PathLike, Paths, absolute_paths
+from galindex.inputs import InputOptions, Inputs, PathLike, Paths, absolute_paths, id_text
 from galindex.results import (
     Classification,
     Galaxy,
@@ -358,6 +358,5 @@ class Index:
 
 
 def _id_list(ids: object) -> list[str]:
-    """Ids come out of tables as numbers too, and out of FITS tables as bytes."""
     named = ids if isinstance(ids, Iterable) and not isinstance(ids, str | bytes) else [ids]
-    return [one.decode() if isinstance(one, bytes) else str(one) for one in named]
+    return [id_text(one) for one in named]

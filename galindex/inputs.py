@@ -31,6 +31,11 @@ class InputOptions(TypedDict, total=False):
     scheduler: str | None
 
 
+def id_text(galaxy_id: object) -> str:
+    """Ids come out of tables as numbers too, and out of FITS tables as bytes."""
+    return galaxy_id.decode() if isinstance(galaxy_id, bytes) else str(galaxy_id)
+
+
 def absolute_paths(paths: Paths | None) -> list[str]:
     if paths is None:
         return []

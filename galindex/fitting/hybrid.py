@@ -7,8 +7,9 @@ import numpy as np
 
 from galindex.fitting.fitness import on_all_cores
 from galindex.fitting.folds import sample_rows, stratified_folds
+from galindex.fitting.rbf import rbf_kernel
 from galindex.fitting.selectors import Trial, select
-from galindex.fitting.svm import Settings, rbf_kernel, train
+from galindex.fitting.svm import Settings, train
 from galindex.recipe import Selection
 
 BITS = 8

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from galindex.fitting.folds import sample_classes, stratified_folds
+from galindex.fitting.rbf import rbf_kernel
 
 LANDMARKS = 500
 KERNEL_WIDTH = 0.3  # the Gaussian's γ times the features' total variance
@@ -30,7 +31,7 @@ class Membership:
     bias: np.ndarray
 
     def __call__(self, scaled: np.ndarray) -> np.ndarray:
-        return _softmax(_kernel(scaled, self.landmarks, self.gamma) @ self.weights + self.bias)
+        return _softmax(rbf_kernel(scaled, self.landmarks, self.gamma) @ self.weights + self.bias)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {f"membership_{name}": np.asarray(value) for name, value in vars(self).items()}
@@ -51,9 +52,9 @@ def fit_membership(scaled: np.ndarray, classes: np.ndarray, rng: np.random.Gener
     landmarks = scaled[sample_classes(classes, LANDMARKS, rng)]
     gamma = KERNEL_WIDTH / max(float(scaled.var(axis=0).sum()), 1e-12)
     # In this basis the kernel's norm is the plain one (Nyström's method).
-    values, axes = np.linalg.eigh(_kernel(landmarks, landmarks, gamma))
+    values, axes = np.linalg.eigh(rbf_kernel(landmarks, landmarks, gamma))
     whitening = axes / np.sqrt(np.maximum(values, 1e-5))
-    basis = _kernel(scaled, landmarks, gamma) @ whitening
+    basis = rbf_kernel(scaled, landmarks, gamma) @ whitening
     mean = basis.mean(axis=0)
     basis = (basis - mean).astype(np.float32)
     targets = np.eye(classes.max() + 1, dtype=np.float32)[classes]
@@ -71,13 +72,6 @@ def fit_membership(scaled: np.ndarray, classes: np.ndarray, rng: np.random.Gener
                 )
         solution = _logistic(basis, targets, PENALTIES[losses.argmin()], None).astype(np.float64)
     return Membership(landmarks, gamma, whitening @ solution[:-1], solution[-1] - mean @ solution[:-1])
-
-
-def _kernel(rows: np.ndarray, landmarks: np.ndarray, gamma: float) -> np.ndarray:
-    exponents = rows @ (2 * gamma * landmarks.T)
-    exponents -= gamma * np.einsum("ij,ij->i", landmarks, landmarks)
-    exponents -= gamma * np.einsum("ij,ij->i", rows, rows)[:, None]
-    return np.exp(exponents, out=exponents)
 
 
 def _softmax(scores: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """The learned normalisation: scaled features and class membership, joined into one searched vector."""
 
+import math
+
 import numpy as np
 
 from galindex.fitting.membership import Membership, fit_membership
@@ -39,5 +41,5 @@ def fit_metric(
     width = len(variances)
     if len(scaled) >= 5 * width:
         dropped = int(np.searchsorted(np.cumsum(variances[::-1]), 1 - KEPT_VARIANCE))
-        width = max(1, -((dropped - width) // WIDTH_STEP)) * WIDTH_STEP
+        width = max(1, math.ceil((width - dropped) / WIDTH_STEP)) * WIDTH_STEP
     return membership, weights[:, None] * axes[:, :width]

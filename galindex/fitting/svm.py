@@ -7,6 +7,7 @@ import numpy as np
 
 from galindex.errors import GalindexError
 from galindex.fitting.folds import sample_classes
+from galindex.fitting.rbf import rbf_kernel
 
 if TYPE_CHECKING:
     from sklearn.svm import SVC
@@ -66,14 +67,6 @@ def train(kernel: np.ndarray, classes: np.ndarray, cost: float) -> "SVC":
 
     with config_context(assume_finite=True, skip_parameter_validation=True):
         return SVC(C=cost, kernel="precomputed", random_state=0).fit(kernel, classes)
-
-
-def rbf_kernel(first: np.ndarray, second: np.ndarray, gamma: float) -> np.ndarray:
-    """exp(-γ |x - y|²), with a line for each x in `first` and a column for each y in `second`."""
-    exponent = (2 * gamma * first) @ second.T
-    exponent -= gamma * np.einsum("ij,ij->i", first, first)[:, None]
-    exponent -= gamma * np.einsum("ij,ij->i", second, second)
-    return np.exp(exponent, out=exponent)
 
 
 def predict(svm: Mapping[str, np.ndarray], scaled: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 
 from galindex.errors import BadImageError, GalindexError
-from galindex.inputs import InputOptions, Inputs, Paths, absolute_paths
+from galindex.inputs import InputOptions, Inputs, Paths, absolute_paths, id_text
 from galindex.results import Galaxy, NothingUsableError, SearchResult, Skipped, nothing_usable
 from galindex.searching import exact, queries, sky
 from galindex.searching.fitted import fitted, searched_space
@@ -131,7 +131,7 @@ def _example(reader: Reader, example: Example, options: InputOptions) -> Query:
         with reader.snapshot() as snapshot:
             return queries.from_row(snapshot, snapshot.row_of(example.id))
     if isinstance(example, str | bytes | int | np.integer):
-        name = example.decode() if isinstance(example, bytes) else str(example)
+        name = id_text(example)
         with reader.snapshot() as snapshot:
             if (row := snapshot.find_id(name)) is not None:
                 return queries.from_row(snapshot, row)

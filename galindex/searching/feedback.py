@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from galindex.errors import GalindexError
+from galindex.fitting.rbf import rbf_kernel
 from galindex.fitting.scaling import Scaling, fit_scaling
 from galindex.searching.exact import Probe
 from galindex.searching.fitted import fitted, searched_space
@@ -92,11 +93,11 @@ class Feedback:
 
     def _scores(self, rows: np.ndarray, background: _Background) -> np.ndarray:
         known = np.concatenate([background.scaling(self._features), background.features])
-        width = KERNEL_WIDTH * _mean_square_gap(background.features)
-        weights = self._weights(_gaussian(known, known, width))
+        gamma = 1 / (KERNEL_WIDTH * _mean_square_gap(background.features))
+        weights = self._weights(rbf_kernel(known, known, gamma))
         blocks = np.array_split(rows, 1 + len(rows) // BLOCK_ROWS)
         features = (background.scaling(self._snapshot.descriptors(block)) for block in blocks)
-        return np.concatenate([_gaussian(block, known, width) @ weights for block in features])
+        return np.concatenate([rbf_kernel(block, known, gamma) @ weights for block in features])
 
     def _weights(self, kernel: np.ndarray) -> np.ndarray:
         sizes = [self._liked, len(self._marks) - self._liked, len(kernel) - len(self._marks)]
@@ -129,8 +130,3 @@ def _background(snapshot: Snapshot) -> _Background:
 
 def _mean_square_gap(points: np.ndarray) -> float:
     return 2 * float(points.var(axis=0, dtype=np.float64).sum()) or 1.0
-
-
-def _gaussian(first: np.ndarray, second: np.ndarray, width: float) -> np.ndarray:
-    squared = np.square(first).sum(axis=1)[:, None] + np.square(second).sum(axis=1) - 2 * first @ second.T
-    return np.exp(-np.maximum(squared, 0) / width)
