@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 from galindex.errors import BadImageError, DamagedIndexError, GalindexError
 
 if TYPE_CHECKING:
-    from galindex.demonstration import demo
-    from galindex.evaluating.scores import Evaluation
-    from galindex.index import Index, build, open
+    from galindex.evaluation.scores import Evaluation
+    from galindex.library.demo import demo
+    from galindex.library.index import Index, build, open
     from galindex.results import Classification, IngestReport, Neighbour, SearchResult
     from galindex.web.server import serve
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 __all__ = [
     "BadImageError",
     "Classification",
@@ -30,10 +30,10 @@ __all__ = [
 ]
 
 _HOMES = {
-    **dict.fromkeys(("Index", "build", "open"), "index"),
+    **dict.fromkeys(("Index", "build", "open"), "library.index"),
     **dict.fromkeys(("Classification", "IngestReport", "Neighbour", "SearchResult"), "results"),
-    "Evaluation": "evaluating.scores",
-    "demo": "demonstration",
+    "Evaluation": "evaluation.scores",
+    "demo": "library.demo",
     "serve": "web.server",
 }
 

@@ -1,4 +1,10 @@
-"""The errors that galindex raises on purpose. Each message names the item, the cause and the next step."""
+"""The errors that galindex raises on purpose. Each message names the item, the cause and the next step.
+
+Advice is written as Python, in backticks: `labels=`, `cut='detect'`, `ingest(labels=)`. The command line
+turns it into its own flags and commands when it prints.
+"""
+
+import numbers
 
 
 class GalindexError(Exception):
@@ -19,3 +25,16 @@ class BadImageError(GalindexError):
 
 class DamagedIndexError(GalindexError):
     """A file of an index is missing, truncated or altered."""
+
+
+class MissingLibraryError(GalindexError):
+    """The installation's fault, which must never be blamed on a user's file."""
+
+    def __str__(self) -> str:
+        return f"a library that galindex needs cannot be loaded ({self.args[0]}); install it and try again"
+
+
+def whole_number(value: int, name: str, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < least:
+        raise GalindexError(f"{name} is {value!r}; it must be a whole number, {least} or more")
+    return int(value)

@@ -18,7 +18,7 @@ def counted(count: int, one: str, many: str) -> str:
 def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
     """Yield a function that advances a bar with rate and time left. A bar inside another stays hidden."""
     global _bar_showing
-    if _bar_showing or total < 2 or not sys.stderr.isatty():
+    if _bar_showing or total < 2 or not sys.stderr.isatty() or log.disabled:
         yield lambda steps: None
         return
     from rich import progress as bars

@@ -1,5 +1,6 @@
 """What the library returns."""
 
+import base64
 import dataclasses
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
@@ -24,6 +25,11 @@ def nothing_usable(skipped: list[Skipped]) -> str:
     return f"none of the {len(skipped):,} images is usable, for example {examples}"
 
 
+def data_uri(preview: bytes) -> str | None:
+    """A preview as the address of a picture in a web page."""
+    return f"data:image/jpeg;base64,{base64.b64encode(preview).decode()}" if preview else None
+
+
 class NothingUsableError(GalindexError):
     """Every image of a batch of queries was skipped."""
 
@@ -33,11 +39,11 @@ class Tabular(ABC):
 
     @abstractmethod
     def to_rows(self) -> list[dict[str, Any]]:
-        """Flat lines, as `Index.save` writes them."""
+        """Flat rows, as `Index.save` writes them."""
 
     def to_table(self) -> "Table":
         """The result as an astropy table."""
-        from galindex.tables.output import to_astropy
+        from galindex.output.tables import to_astropy
 
         return to_astropy(self.to_rows())
 
@@ -46,7 +52,7 @@ class Pictured:
     """A result that a notebook shows as a contact sheet."""
 
     def _repr_html_(self) -> str:
-        from galindex.presenting.sheets import as_html, sections
+        from galindex.output.sheets import as_html, sections
 
         return as_html(sections([self]))
 
@@ -65,10 +71,20 @@ class Quality:
     snr: float | None = None
     flags: tuple[str, ...] = ()
 
+    def to_row(self) -> dict[str, Any]:
+        return {"cutout_radius": self.radius, "cutout_snr": self.snr, "cutout_flags": ",".join(self.flags)}
+
 
 @dataclass(frozen=True)
 class Galaxy(Pictured):
-    """An indexed galaxy. `columns` holds its catalogue values and `preview` a small JPEG."""
+    """An indexed galaxy.
+
+    Attributes:
+        source: Its image file; None if that now shows another galaxy.
+        columns: Its catalogue values.
+        preview: A small JPEG.
+        label_source: The table that its label came from, or "its folder" or "its file".
+    """
 
     id: str
     label: str | None
@@ -78,17 +94,17 @@ class Galaxy(Pictured):
     quality: Quality
     columns: dict[str, Any]
     preview: bytes = field(repr=False)
+    label_source: str | None = field(default=None, kw_only=True)
 
     def to_dict(self) -> dict[str, Any]:
         values = {name: value for name, value in vars(self).items() if name != "preview"}
         return values | {"quality": dataclasses.asdict(self.quality)}
 
     def to_row(self) -> dict[str, Any]:
-        """One flat line of a table."""
+        """One flat row of a table."""
         values = self.to_dict()
-        quality, columns = values.pop("quality"), values.pop("columns")
-        quality["flags"] = ",".join(quality["flags"])
-        values |= {f"cutout_{name}": value for name, value in quality.items()}
+        _, columns = values.pop("quality"), values.pop("columns")
+        values |= self.quality.to_row()
         return values | {f"{name}_catalogue" if name in values else name: columns[name] for name in columns}
 
 
@@ -158,8 +174,7 @@ class Classification(Tabular):
 
     def to_rows(self) -> list[dict[str, Any]]:
         values = {name: value for name, value in vars(self).items() if name not in ("votes", "quality")}
-        quality = {"cutout_radius": self.quality.radius, "cutout_snr": self.quality.snr}
-        return [values | quality | {"cutout_flags": ",".join(self.quality.flags)}]
+        return [values | self.quality.to_row()]
 
     @property
     def verdict(self) -> str:
@@ -182,7 +197,7 @@ class SearchResult(Classification, Pictured):
         return values
 
     def to_rows(self) -> list[dict[str, Any]]:
-        """One flat line for each neighbour."""
+        """One flat row for each neighbour."""
         shared = {"query": self.query, "type": self.type, "confidence": self.confidence}
         ranked = enumerate(self.neighbours, 1)
         return [shared | {"rank": rank} | neighbour.to_row() for rank, neighbour in ranked]
@@ -267,6 +282,7 @@ class IngestReport:
     unchanged: int = 0
     updated: int = 0  # galaxies whose label or catalogue values changed
     skipped: list[Skipped] = field(default_factory=list)
+    left_out: int = 0  # galaxies that the user has removed
 
     @property
     def usable(self) -> int:
@@ -274,4 +290,7 @@ class IngestReport:
 
     def __str__(self) -> str:
         counts = vars(self) | {"skipped": len(self.skipped)}
-        return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "nothing to do"
+        return (
+            ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items() if count)
+            or "nothing to do"
+        )

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import galindex
-from galindex.fitting.fit import fit_model
-from galindex.fitting.model import Model
-from galindex.recipe import load_recipe
-from galindex.searching.exact import Space, nearest
+from galindex.model.fit import fit_model
+from galindex.model.model import Model
+from galindex.model.recipe import load_recipe
+from galindex.neighbours.exact import Space, nearest
 
 RECIPE = load_recipe("default").changed(selection={"iterations": 4, "sample": 400})
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from galindex.cli import app
-from galindex.describing.families import FAMILY_MODULES, feature_names
-from galindex.recipe import Normalisation, Recipe, Selection, load_recipe
+from galindex.features.families import FAMILY_MODULES, feature_names
+from galindex.model.recipe import Normalisation, Recipe, Selection, load_recipe
 from galindex.simulation import write_survey
 
 ROOT = Path(__file__).parents[1]

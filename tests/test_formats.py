@@ -4,24 +4,40 @@ The folders in `stored/` hold simulated galaxies. Never make them again: add one
 """
 
 import shutil
+import signal
 import tarfile
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import galindex
-from galindex.storage.layout import FORMAT_VERSION
+from galindex.store.layout import FORMAT_VERSION
+from galindex.store.writer import writing
+from tests.engine import moments
+from tests.engine.support import PATIENCE, contents, nearest, python
 
 STORED = Path(__file__).parent / "stored"
-VERSIONS = range(1, FORMAT_VERSION + 1)
 
 
-@pytest.fixture(params=VERSIONS)
+def unpacked(name, folder):
+    with tarfile.open(STORED / f"{name}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture(params=["as stored", "migrated"])
 def folder(request, tmp_path):
-    with tarfile.open(STORED / f"format-{request.param}.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    unpacked("format-1", tmp_path)
+    if request.param == "migrated":
+        migrate(tmp_path / "index")
     return tmp_path
+
+
+def migrate(folder):
+    with writing(folder):
+        pass
 
 
 def test_it_opens_whole(folder):
@@ -64,3 +80,60 @@ def test_it_takes_new_galaxies_and_refits(folder):
         assert index.ingest(folder / "again.jpg").added == 1
     with galindex.build(index=folder / "index") as index:
         assert index.search(id="again", k=1).neighbours[0].id == "sim0001"
+
+
+@pytest.mark.parametrize("is_migrated", [False, True])
+def test_format_1_remembers_how_its_files_were_read_and_answers_with_todays_labels(tmp_path, is_migrated):
+    """It was built with `--hdu B --bands g,r,z` and an SVM, and its classes were then renamed."""
+    folder = unpacked("format-1-cubes", tmp_path)
+    if is_migrated:
+        migrate(folder / "index")
+    with galindex.open(folder / "index") as index:
+        name, distance = nearest(index, folder / "samples" / "c1.fits")
+        assert (name, distance < 0.005, index.search(id="c1", k=3).type) == ("c1", True, "disc")
+        assert index.info()["format"] == (FORMAT_VERSION if is_migrated else 1)
+        assert index.ingest(folder / "samples") == galindex.IngestReport(added=1, moved=1)
+        assert index.galaxy("c1").columns == {"cutout_radius_catalogue": 101}
+        assert index.browse(where="cutout_radius > 99").total == 0
+        assert index.info(check=True)["format"] == FORMAT_VERSION
+
+
+READ_ONLY_USER = """
+import os, sys, galindex, numpy as np
+def answers(folder):
+    index = galindex.open(f"{folder}/index")
+    found = index.search(f"{folder}/samples/sim0001.jpg", where="redshift > 0")
+    return found, index.nearest(np.zeros((30, width)))[0].tolist(), index.info(check=True)["format"]
+width = np.load(f"{sys.argv[1]}/vectors.npz")["vectors"].shape[1]
+expected = answers(sys.argv[1])  # this also imports everything, from wherever Python is installed
+if os.getuid() == 0:
+    os.setgid(65534), os.setuid(65534)
+print(answers(sys.argv[2]) == expected, expected[-1])
+"""
+
+
+def test_format_1_is_searched_in_a_read_only_folder(tmp_path):
+    with tempfile.TemporaryDirectory() as public:
+        for path in (unpacked("format-1", Path(public)), *Path(public).rglob("*")):
+            path.chmod(0o555)
+        program = python("-c", READ_ONLY_USER, unpacked("format-1", tmp_path), public)
+        assert program.communicate(timeout=PATIENCE) == ("True 1\n", "")
+
+
+def test_a_migration_killed_at_any_moment_leaves_one_format_or_the_other(tmp_path):
+    def state(folder):
+        facts = galindex.open(folder).info(check=True)
+        return facts["format"], facts["reading"], contents(folder)
+
+    start, log = unpacked("format-1-cubes", tmp_path) / "index", tmp_path / "log"
+    command = ["remove", "nobody", "--index"]  # it migrates, and changes nothing else
+    moments.run([*command, whole := shutil.copytree(start, tmp_path / "whole")], log)
+    before, after, formats = state(start), state(whole), set()
+    for moment in np.linspace(1, int(log.read_text().split()[-1]), 30, dtype=int).tolist():
+        folder = shutil.copytree(start, tmp_path / str(moment))
+        assert moments.run([*command, folder], log, moment, signal.SIGKILL) == -signal.SIGKILL
+        assert (found := state(folder)) in (before, after), moment
+        formats.add(found[0])
+        migrate(folder)
+        assert state(folder) == after, moment
+    assert formats == {1, FORMAT_VERSION}

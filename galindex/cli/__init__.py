@@ -9,7 +9,9 @@ import typer
 
 from galindex import __version__
 from galindex.cli import building, exploring, inspecting, scoring, searching, usage
-from galindex.errors import GalindexError
+from galindex.cli.printing import as_commands
+from galindex.errors import GalindexError, MissingLibraryError
+from galindex.parallel.host import own_process
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -52,8 +54,7 @@ def _overview(
 
 
 def main() -> None:
-    # Idle BLAS threads otherwise spin for a tenth of a second after each product, on the workers' cores.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    own_process()
     notes = logging.getLogger("galindex")
     notes.setLevel(logging.INFO)
     notes.propagate = False
@@ -61,7 +62,9 @@ def main() -> None:
     try:
         app(prog_name="galindex")
     except GalindexError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(f"Error: {as_commands(str(error))}")
+    except ImportError as error:
+        sys.exit(f"Error: {MissingLibraryError(error)}")
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
@@ -71,4 +74,4 @@ class _Notes(logging.Handler):
     """Looks up standard error for each note, because a progress bar stands in for it while it shows."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(record.getMessage(), file=sys.stderr)
+        print(as_commands(record.getMessage()), file=sys.stderr)

@@ -3,13 +3,13 @@
 import os
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import galindex
 from galindex.cli import options
-from galindex.cli.options import DEFAULT_INDEX, input_options
+from galindex.cli.options import DEFAULT_INDEX
 from galindex.cli.printing import holding
 from galindex.cli.scoring import show_evaluation
 from galindex.cli.searching import show_result
@@ -37,13 +37,10 @@ def demo(index: options.IndexFolder = Path("indices/demo")) -> None:
     )
 
 
+@options.taking(options.TABLE, options.LABELLING, options.READING)
 def build(
     sources: options.Sources = None,
     index: options.IndexFolder = DEFAULT_INDEX,
-    labels: options.Labels = None,
-    id_column: options.IdColumn = None,
-    label_column: options.LabelColumn = None,
-    labels_from_folders: options.LabelsFromFolders = False,
     config: Annotated[
         str | None,
         Option(metavar="NAME-or-FILE", help="default, paper, seo or a YAML file. [default: the index's own]"),
@@ -51,14 +48,9 @@ def build(
     seed: options.Seed = None,
     vectors: options.Vectors = None,
     replace: Annotated[
-        bool, Option("--replace", help="Discard the index there, once the new is done.")
+        bool, Option("--replace", help="Discard the galaxies there once the new are done; keep the settings.")
     ] = False,
-    hdu: options.Hdu = None,
-    bands: options.Bands = None,
-    cut: options.Cut = None,
-    cutout_size: options.CutoutSize = None,
-    workers: options.Workers = None,
-    scheduler: options.Scheduler = None,
+    **keywords: Any,
 ) -> None:
     """Describe cutouts, select features and build the index.
 
@@ -70,9 +62,8 @@ def build(
       galindex build cutouts/ --labels labels.csv
     """
     started = time.perf_counter()
-    chosen = input_options(locals())
     with galindex.build(
-        sources, index=index, config=config, seed=seed, vectors=vectors, replace=replace, **chosen
+        sources, index=index, config=config, seed=seed, vectors=vectors, replace=replace, **keywords
     ) as built:
         info = built.info()
     seconds = time.perf_counter() - started
@@ -82,20 +73,13 @@ def build(
     )
 
 
+@options.taking(options.TABLE, options.LABELLING, options.READING)
 def ingest(
     sources: options.Sources = None,
     index: options.IndexFolder = DEFAULT_INDEX,
-    labels: options.Labels = None,
-    id_column: options.IdColumn = None,
-    label_column: options.LabelColumn = None,
-    labels_from_folders: options.LabelsFromFolders = False,
     vectors: options.Vectors = None,
-    hdu: options.Hdu = None,
-    bands: options.Bands = None,
-    cut: options.Cut = None,
-    cutout_size: options.CutoutSize = None,
-    workers: options.Workers = None,
-    scheduler: options.Scheduler = None,
+    restore: Annotated[bool, Option("--restore", help="Take back galaxies that were removed.")] = False,
+    **keywords: Any,
 ) -> None:
     """Add new and changed cutouts under the fitted model.
 
@@ -105,9 +89,8 @@ def ingest(
     Example:
       galindex ingest tonight/
     """
-    chosen = input_options(locals())
     with galindex.open(index) as opened:
-        report = opened.ingest(sources, vectors=vectors, **chosen)
+        report = opened.ingest(sources, vectors=vectors, restore=restore, **keywords)
         print(f"{str(report).capitalize()}. The index holds {holding(opened.info())}.")
 
 
@@ -115,7 +98,7 @@ def remove(
     ids: Annotated[list[str], Argument(metavar="ID...", help="The galaxies to take out.")],
     index: options.IndexFolder = DEFAULT_INDEX,
 ) -> None:
-    """Take galaxies out of the index. Their image files are not touched.
+    """Take galaxies out of the index, and keep them out. Their image files are not touched.
 
     \b
     Example:

@@ -38,8 +38,8 @@ def outliers(
     Example:
       galindex outliers --latest --output tonight.png
     """
-    options.check_output(output)
     with galindex.open(index) as opened:
+        options.check_output(opened, output)
         found = opened.outliers(kind=kind, count=count, k=k, latest=latest, where=where)
         if output:
             opened.save(found, output)

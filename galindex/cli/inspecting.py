@@ -9,7 +9,7 @@ from typer import Option
 import galindex
 from galindex.cli import options
 from galindex.cli.options import DEFAULT_INDEX
-from galindex.cli.printing import holding, printable, report
+from galindex.cli.printing import as_commands, holding, printable, report
 from galindex.progress import log
 
 LISTED = 12
@@ -33,7 +33,7 @@ def info(
         log.info("The index is intact.")
     if skipped:
         refused = facts["skipped"]
-        lines = [printable(f"{entry['item']}: {entry['reason']}") for entry in refused]
+        lines = [printable(f"{entry['item']}: {as_commands(entry['reason'])}") for entry in refused]
         columns = {key: [entry[key] for entry in refused] for key in ("item", "reason", "run")}
         report(format, lambda: refused, lambda: columns, lambda: print("\n".join(lines) or "None skipped."))
         return
@@ -43,10 +43,12 @@ def info(
 
 
 def export(
-    output: Annotated[Path, Option(metavar="FILE", help=".npz, .csv, .ecsv, .fits, .vot or .parquet.")],
+    output: Annotated[
+        Path, Option(metavar="FILE", help=".npz, .faiss, .csv, .ecsv, .fits, .vot or .parquet.")
+    ],
     index: options.IndexFolder = DEFAULT_INDEX,
 ) -> None:
-    """Write the descriptors as a table; or to .npz, the ids and the vectors exactly as searched.
+    """Write the descriptors as a table; or the vectors as searched, to .npz with their ids or to .faiss.
 
     \b
     Example:
@@ -66,6 +68,7 @@ def _summary(facts: dict[str, Any]) -> dict[str, str]:
         "classes": _listed([f"{name} ({count:,})" for name, count in facts["classes"].items()]),
         "images": _listed([f"{kind} ({count:,})" for kind, count in facts["kinds"].items()]),
         "recipe": "{name}, seed {seed}, stretch for linear flux {stretch}".format(**facts["recipe"]),
+        "reading": _remembered(facts),
         "features": f"{len(facts['selected'])} of {len(facts['features'])} kept, "
         f"searched as {facts['dimensions']} dimensions",
         "families": ", ".join(f"{name} {kept[name]}/{offered[name]}" for name in facts["families"]),
@@ -74,6 +77,14 @@ def _summary(facts: dict[str, Any]) -> dict[str, str]:
         "skipped": f"{len(facts['skipped']):,} (list them with --skipped)" if facts["skipped"] else "",
         "notes": " ".join(facts["notes"]),
     }
+
+
+def _remembered(facts: dict[str, Any]) -> str:
+    columns = {name: next(iter(facts[f"{name}s"]), None) for name in ("id_column", "label_column")}
+    chosen = facts["reading"] | {"bands": ",".join(facts["reading"]["bands"]) or None} | columns
+    return " ".join(
+        f"--{name.replace('_', '-')} {value}" for name, value in chosen.items() if value is not None
+    )
 
 
 def _listed(items: list[str], most: int = LISTED) -> str:

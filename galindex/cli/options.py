@@ -1,14 +1,16 @@
 """The options that several commands share."""
 
-from collections.abc import Mapping
+import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from galindex.inputs import InputOptions
+import galindex
+from galindex.inputs import options
 
-DEFAULT_INDEX = Path("indices/default")
+DEFAULT_INDEX = Path(options.DEFAULT_INDEX)
 
 Sources = Annotated[
     list[str] | None,
@@ -29,49 +31,73 @@ Output = Annotated[
 ]
 K = Annotated[int, Option("--k", metavar="N", help="How many neighbours.")]
 Seed = Annotated[
-    int | None, Option("--seed", metavar="N", help="Seed for everything random. [default: the recipe's]")
+    int | None, Option("--seed", metavar="N", help="Seed for everything random. [default: the index's]")
 ]
 Vectors = Annotated[
     Path | None, Option("--vectors", metavar="FILE.npy", help="Your own embeddings, one per row of --labels.")
 ]
-Labels = Annotated[Path | None, Option("--labels", metavar="TABLE", help="A table of ids, labels and more.")]
-IdColumn = Annotated[str | None, Option("--id-column", metavar="NAME", help="The table's ids. [default: id]")]
-LabelColumn = Annotated[
-    str | None, Option("--label-column", metavar="NAME", help="The table's labels. [default: label]")
-]
-LabelsFromFolders = Annotated[bool, Option("--labels-from-folders", help="Take folder names as labels.")]
-Hdu = Annotated[str | None, Option("--hdu", metavar="NAME", help="The FITS extension, by name or number.")]
-Bands = Annotated[
-    str | None, Option("--bands", metavar="g,r,z", help="Join one file per band, or name a cube's planes.")
-]
-Cut = Annotated[
-    Literal["catalogue", "detect"] | None,
-    Option(
-        "--cut",
-        metavar="catalogue|detect",
-        help="Cut wide fields at the table's positions or at detected sources.",
+
+
+def _option(kind: Any, metavar: str, help: str) -> tuple[Any, Any]:
+    return Annotated[kind | None, Option(metavar=metavar, help=help)], None
+
+
+def _switch(name: str, help: str) -> tuple[Any, Any]:
+    return Annotated[bool, Option(name, help=help)], False
+
+
+TABLE = {
+    "labels": _option(Path, "TABLE", "A table of ids, labels and more."),
+    "id_column": _option(str, "NAME", "The table's ids. [default: the index's, or id]"),
+}
+LABELLING = {
+    "label_column": _option(str, "NAME", "The table's labels. [default: the index's, or label]"),
+    "labels_from_folders": _switch("--labels-from-folders", "Take folder names as labels."),
+}
+READING = {
+    "hdu": _option(str, "NAME", "The FITS extension, by name or number. [default: the index's]"),
+    "bands": _option(str, "g,r,z", "Join one file per band, or name a cube's planes. [default: the index's]"),
+    "cut": _option(
+        Literal["catalogue", "detect", "none"],
+        "catalogue|detect|none",
+        "Cut wide fields at the table's positions or at detected sources. [default: the index's]",
     ),
-]
-CutoutSize = Annotated[
-    int | None, Option("--cutout-size", metavar="PIXELS", help="The side of each cut. [default: by extent]")
-]
-Workers = Annotated[
-    int | None, Option("--workers", metavar="N", help="Processes that read images. [default: all cores]")
-]
-Scheduler = Annotated[
-    str | None, Option("--scheduler", metavar="ADDRESS", help="Read images on this Dask scheduler.")
-]
+    "cutout_size": _option(int, "PIXELS", "The side of each cut; 0 is by extent. [default: the index's]"),
+    "workers": _option(int, "N", "Processes that read images. [default: all cores]"),
+    "scheduler": _option(str, "ADDRESS", "Read images on this Dask scheduler."),
+}
+SEARCHING = {
+    "k": (Annotated[int | None, Option("--k", metavar="N", help="How many neighbours. [default: 20]")], None),
+    "max_distance": _option(float, "D", "Only neighbours this near; without --k, all."),
+    "where": _option(str, "FILTER", "List only galaxies that pass."),
+    "exclude_within": _option(float, "ARCSEC", "Leave out galaxies this near on the sky."),
+    "class_first": _switch("--class-first", "List the predicted type first."),
+    "like": _option(list[str], "ID-or-IMAGE", "A good example; may be repeated."),
+    "unlike": _option(list[str], "ID-or-IMAGE", "A bad example; may be repeated."),
+    "explain": _switch("--explain", "Name what is alike and unlike in each."),
+}
 
 
-def input_options(arguments: Mapping[str, Any]) -> InputOptions:
-    """Pick the library's input options out of a command's `locals()`."""
-    chosen: Any = {name: arguments[name] for name in InputOptions.__optional_keys__ if name in arguments}
-    return chosen
+def taking(*groups: dict[str, tuple[Any, Any]]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command these groups of options. It receives them as `**keywords`, under the library's names."""
+
+    def extend(command: Any) -> Callable[..., None]:
+        *own, _ = inspect.signature(command).parameters.values()
+        shared = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+            for group in groups
+            for name, (annotation, default) in group.items()
+        ]
+        command.__signature__ = inspect.Signature([*own, *shared])
+        command.__annotations__ |= {parameter.name: parameter.annotation for parameter in shared}
+        return command
+
+    return extend
 
 
-def check_output(output: Path | None, *, pictured: bool = True) -> None:
+def check_output(index: "galindex.Index", output: Path | None, *inputs: Any, pictured: bool = True) -> None:
     """Fail on a bad --output before the work."""
     if output is not None:
-        from galindex.presenting import saving
+        from galindex.output import saving
 
-        saving.check_output(output.expanduser(), pictured=pictured)
+        saving.check_output(index.check_output(output, *inputs), pictured=pictured)

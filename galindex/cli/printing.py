@@ -1,11 +1,32 @@
 """Printing to standard output, as aligned text, JSON or CSV."""
 
+import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
 from galindex.progress import counted
+
+_KEYWORD = re.compile(r"\b([a-z_]+)=(?:True|'([^'`]*)'|(\d+))?")
+_ADVICE = re.compile(
+    rf"`(?:(?P<verb>build|ingest|info|compare)\((?P<arguments>[^`]*)\)|(?P<keyword>{_KEYWORD.pattern}))`"
+)
+
+
+def as_commands(message: str) -> str:
+    """The library's advice as one would type it here: `ingest(labels=)` is `galindex ingest --labels`."""
+
+    def flags(text: str) -> str:
+        return _KEYWORD.sub(lambda m: f"--{m[1].replace('_', '-')} {m[2] or m[3] or ''}".strip(), text)
+
+    def typed(advice: re.Match[str]) -> str:
+        if advice["keyword"]:
+            return flags(advice["keyword"])
+        words = [advice["verb"], *filter(None, advice["arguments"].replace("sources", "SOURCE").split(", "))]
+        return f"`galindex {flags(' '.join(words))}`"
+
+    return _ADVICE.sub(typed, message)
 
 
 def report(
@@ -19,7 +40,7 @@ def report(
 
         print(orjson.dumps(as_json(), option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY).decode())
     elif format == "csv":
-        from galindex.tables.output import write_csv
+        from galindex.output.tables import write_csv
 
         write_csv(as_rows(), sys.stdout)
     else:

@@ -8,14 +8,14 @@ from typer import Option
 
 import galindex
 from galindex.cli import options
-from galindex.cli.options import DEFAULT_INDEX, input_options
+from galindex.cli.options import DEFAULT_INDEX
 from galindex.cli.printing import percent, print_table, report
-from galindex.presenting import comparison_text
+from galindex.papers import comparison_text
 from galindex.progress import log
 
 if TYPE_CHECKING:
-    from galindex.evaluating.compare import Comparison
-    from galindex.evaluating.scores import Evaluation
+    from galindex.evaluation.scores import Evaluation
+    from galindex.papers.compare import Comparison
 
 Folds = Annotated[int, Option(metavar="N", help="Folds of the cross-validation.")]
 Page = Annotated[
@@ -23,6 +23,7 @@ Page = Annotated[
 ]
 
 
+@options.taking(options.TABLE, options.LABELLING, options.READING)
 def evaluate(
     index: options.IndexFolder = DEFAULT_INDEX,
     k: options.K = 20,
@@ -32,15 +33,9 @@ def evaluate(
     queries: Annotated[
         list[str] | None, Option(metavar="SOURCE", help="Score these images instead, with --labels.")
     ] = None,
-    labels: options.Labels = None,
-    id_column: options.IdColumn = None,
-    label_column: options.LabelColumn = None,
-    labels_from_folders: options.LabelsFromFolders = False,
     format: options.Format = "table",
     page: Page = None,
-    hdu: options.Hdu = None,
-    bands: options.Bands = None,
-    workers: options.Workers = None,
+    **keywords: Any,
 ) -> None:
     """Measure precision, recall and type accuracy.
 
@@ -51,11 +46,9 @@ def evaluate(
       galindex evaluate --k 20 --report scores.html
       galindex evaluate --queries test/ --labels test.csv
     """
-    reading = input_options(locals())
-    _check_page(page)
-    with galindex.open(index) as opened:
+    with _opened_for(index, page) as opened:
         scores = opened.evaluate(
-            k=k, folds=folds, unsupervised=unsupervised, seed=seed, queries=queries or None, **reading
+            k=k, folds=folds, unsupervised=unsupervised, seed=seed, queries=queries or None, **keywords
         )
         _write_notes_and_page(opened, scores, page)
     report(format, scores.to_dict, lambda: _rows(scores), lambda: show_evaluation(scores))
@@ -90,8 +83,7 @@ def compare(
       galindex compare --report comparison.html
       galindex compare --only classifiers --evaluations 600
     """
-    _check_page(page)
-    with galindex.open(index) as opened:
+    with _opened_for(index, page) as opened:
         scores = opened.compare(
             k=k, folds=folds, seeds=seeds, only=only, evaluations=evaluations, workers=workers
         )
@@ -99,11 +91,15 @@ def compare(
     report(format, scores.to_dict, scores.to_rows, lambda: _show_comparison(scores))
 
 
-def _check_page(page: Path | None) -> None:
-    if page:
-        from galindex.presenting.report import check_report_path
+def _opened_for(index: Path, page: Path | None) -> "galindex.Index":
+    """Fail on a bad --report before the work."""
+    if page is None:
+        return galindex.open(index)
+    from galindex.output.report import check_report_path
 
-        check_report_path(page.expanduser())
+    check_report_path(page.expanduser())
+    (opened := galindex.open(index)).check_output(page)
+    return opened
 
 
 def _write_notes_and_page(

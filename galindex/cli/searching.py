@@ -12,16 +12,17 @@ from typer import Option
 
 import galindex
 from galindex.cli import options
-from galindex.cli.options import DEFAULT_INDEX, input_options
+from galindex.cli.options import DEFAULT_INDEX
 from galindex.cli.printing import holding, percent, print_table, printable, report, tenths
 from galindex.errors import GalindexError
 from galindex.progress import log
 
 if TYPE_CHECKING:
-    from galindex.index import Index
+    from galindex.library.index import Index
     from galindex.results import Classification, SearchResult
 
 
+@options.taking(options.SEARCHING, options.TABLE, options.READING)
 def search(
     sources: options.Sources = None,
     index: options.IndexFolder = DEFAULT_INDEX,
@@ -33,27 +34,9 @@ def search(
     ] = None,
     dec: Annotated[str | None, Option(metavar="ANGLE", help="Degrees, or sexagesimal.")] = None,
     radius: Annotated[float, Option(metavar="ARCSEC", help="How near the position it must be.")] = 10.0,
-    k: Annotated[int | None, Option("--k", metavar="N", help="How many neighbours. [default: 20]")] = None,
-    max_distance: Annotated[
-        float | None, Option(metavar="D", help="Only neighbours this near; without --k, all.")
-    ] = None,
-    where: Annotated[str | None, Option(metavar="FILTER", help="List only galaxies that pass.")] = None,
-    exclude_within: Annotated[
-        float | None, Option(metavar="ARCSEC", help="Leave out galaxies this near on the sky.")
-    ] = None,
-    class_first: Annotated[bool, Option("--class-first", help="List the predicted type first.")] = False,
-    like: Annotated[
-        list[str] | None, Option(metavar="ID-or-IMAGE", help="A good example; may be repeated.")
-    ] = None,
-    unlike: Annotated[
-        list[str] | None, Option(metavar="ID-or-IMAGE", help="A bad example; may be repeated.")
-    ] = None,
-    explain: Annotated[bool, Option("--explain", help="Name what is alike and unlike in each.")] = False,
     format: options.Format = "table",
     output: options.SheetOutput = None,
-    hdu: options.Hdu = None,
-    bands: options.Bands = None,
-    workers: options.Workers = None,
+    **keywords: Any,
 ) -> None:
     """List the nearest galaxies, and their vote on the type.
 
@@ -65,26 +48,15 @@ def search(
       galindex search --id PGC0000212 --where "redshift < 0.1" --output similar.vot
       galindex search --like ring1.jpg --like ring2.jpg --unlike PGC0000212 --output rings.png
     """
-    reading = input_options(locals())
-    request: dict[str, Any] = {
-        "k": k,
-        "max_distance": max_distance,
-        "where": where,
-        "exclude_within": exclude_within,
-        "class_first": class_first,
-        "like": like or (),
-        "unlike": unlike or (),
-        "explain": explain,
-    }
-    options.check_output(output)
     with galindex.open(index) as opened:
-        if k is not None and k > len(opened):
+        options.check_output(opened, output, keywords["labels"], *sources or ())
+        if (k := keywords["k"]) is not None and k > len(opened):
             log.warning(f"k is {k:,}, but the index holds only {holding(opened.info())}.")
         for name in sources or ():
             if not os.path.exists(name) and name in opened:
                 raise GalindexError(f"{name} is an id in the index, not a file; search with --id {name}")
 
-        search_many: Callable[..., list[SearchResult]] = partial(opened.search_many, **request, **reading)
+        search_many: Callable[..., list[SearchResult]] = partial(opened.search_many, **keywords)
 
         def present(results: "Sequence[SearchResult]") -> None:
             if output:
@@ -92,9 +64,9 @@ def search(
             _report(format, results, lambda: _show_results(results))
 
         if ra is not None or dec is not None:
-            placed = opened.search(ra=ra, dec=dec, radius=radius, **request)
+            placed = opened.search(ra=ra, dec=dec, radius=radius, **keywords)
             present([*(search_many(sources, ids=ids or ()) if sources or ids else ()), placed])
-        elif sources or ids or like:
+        elif sources or ids or keywords["like"]:
             present(search_many(sources, ids=ids or ()))
         elif sys.stdin.isatty():
             while line := _ask():
@@ -115,20 +87,14 @@ def search(
             )
 
 
+@options.taking(options.TABLE, options.READING)
 def classify(
     sources: options.Sources,
     index: options.IndexFolder = DEFAULT_INDEX,
     k: options.K = 20,
     format: options.Format = "table",
     output: options.Output = None,
-    hdu: options.Hdu = None,
-    bands: options.Bands = None,
-    cut: options.Cut = None,
-    cutout_size: options.CutoutSize = None,
-    labels: options.Labels = None,
-    id_column: options.IdColumn = None,
-    workers: options.Workers = None,
-    scheduler: options.Scheduler = None,
+    **keywords: Any,
 ) -> None:
     """Give each image a type, and say which are unlike anything indexed.
 
@@ -136,10 +102,9 @@ def classify(
     Example:
       galindex classify tonight/ --output types.csv
     """
-    reading = input_options(locals())
-    options.check_output(output, pictured=False)
     with galindex.open(index) as opened:
-        results = opened.classify(sources, k=k, **reading)
+        options.check_output(opened, output, keywords["labels"], *sources or (), pictured=False)
+        results = opened.classify(sources, k=k, **keywords)
         if output:
             opened.save(results, output)
     if not any(result.votes for result in results):

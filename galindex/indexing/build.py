@@ -7,24 +7,28 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from galindex.describing.families import feature_names
-from galindex.describing.workers import Job
-from galindex.errors import GalindexError
+from galindex.catalogues.names import LabelChoices
+from galindex.errors import BadImageError, GalindexError
+from galindex.features.families import feature_names
+from galindex.features.pipeline import Pipeline
+from galindex.images.reading import Reading
 from galindex.indexing.ingest import Ingestion
 from galindex.indexing.own_vectors import OwnVectors
-from galindex.indexing.records import TableScope
 from galindex.indexing.redescribe import redescribe
-from galindex.inputs import InputOptions, Inputs, PathLike
+from galindex.indexing.retrain import retrain_classifier
+from galindex.inputs.inputs import Inputs
+from galindex.inputs.options import InputOptions, PathLike
+from galindex.model.classifier import DEFAULT_K, small_class_note
 from galindex.progress import log
 from galindex.results import IngestReport
-from galindex.searching.fitted import Fitted
-from galindex.searching.vote import DEFAULT_K, small_class_note
-from galindex.storage import environment, layout
-from galindex.storage.layout import Manifest
-from galindex.storage.writer import Writer, published_manifest, writing
+from galindex.store import environment, layout
+from galindex.store.layout import Manifest
+from galindex.store.writer import Writer, published_manifest, writing
 
 if TYPE_CHECKING:
-    from galindex.recipe import Recipe
+    from galindex.model.recipe import Recipe
+
+IMAGE_OPTIONS = ("hdu", "bands", "cut", "cutout_size", "labels_from_folders")
 
 
 def build_index(
@@ -39,123 +43,192 @@ def build_index(
 ) -> None:
     """Galaxies change only in a draft, so the index stays as it was until the new model is published."""
     from galindex.indexing.refit import refit
-    from galindex.recipe import load_recipe
 
     if paths and vectors is not None:
-        raise GalindexError("give images or --vectors, not both")
-    named = None if config is None else load_recipe(config)
-    if named and vectors is None and not paths:
-        paths = named.sources
-    if named and named.labels and options.get("labels") is None:
-        columns = {key: options.get(key) or getattr(named, key) for key in ("id_column", "label_column")}
-        options = {**options, "labels": named.labels, **columns}  # type: ignore[typeddict-item]
-    earlier = None if replace else published_manifest(folder)
-    if not paths and vectors is None and earlier is None:
+        raise GalindexError("give images or `vectors=`, not both")
+    remembered = published_manifest(folder)
+    current = None if replace else remembered
+    recipe = _recipe(config, seed, remembered, current, has_vectors=vectors is not None)
+    if config is not None:
+        paths = paths or (recipe.sources if vectors is None else [])
+        options = _completed(options, recipe)
+    if not paths and vectors is None and current is None:
         if not replace and os.path.exists(environment.data_file(folder)):
             raise GalindexError(f"no build of {folder} has finished; run it again with the same sources")
-        raise GalindexError(f"nothing to build {folder} from: name a folder of cutouts, or give --vectors")
-    recipe = _recipe(named, earlier, seed, has_vectors=vectors is not None)
+        raise GalindexError(f"nothing to build {folder} from: name a folder of cutouts, or give `vectors=`")
 
     # A wrong path, table or matrix fails here, before any folder is made.
-    inputs = Inputs(paths, options, recipe.classes)
-    own = None if vectors is None else OwnVectors(vectors, inputs.catalogue)
-    TableScope.of(inputs.catalogue)
-    if paths:
-        inputs.sources()
+    inputs = _inputs(paths, options, remembered, recipe.classes)
+    if config is not None:  # its columns are for later tables too
+        named = LabelChoices(*([*filter(None, [name])] for name in (recipe.id_column, recipe.label_column)))
+        inputs.choices = inputs.choices.preceded_by(named).preceded_by(Inputs(paths, options, None).choices)
+    own = None if vectors is None else OwnVectors(vectors, inputs)
+    reading = _reading_to_remember(inputs) if paths else inputs.reading
     with writing(folder, create_for=paths) as writer:
-        current = None if replace else published_manifest(folder)
-        if (current and current.recipe) != (earlier and earlier.recipe):
-            raise GalindexError(f"another build of {folder} has just finished; run this one again")
+        latest = published_manifest(folder)
+        if (latest and (latest.recipe, latest.choices)) != (
+            remembered and (remembered.recipe, remembered.choices)
+        ):
+            raise GalindexError(f"another command has just changed {folder}; run this one again")
+        current = None if replace else latest
         if own:
-            _draft_vectors(writer, current, inputs, own)
+            _start_draft(writer, current, inputs, [own.identity], Pipeline((), False), own.features)
+            own.store(writer, _next_run(current), None)
         else:
             _draft_images(writer, current, inputs, recipe)
         manifest = writer.manifest()
         if not manifest.count:
             raise GalindexError(f"{folder} holds no galaxies to fit on; `ingest` some first")
-        refit(writer, recipe)
+        refit(writer, recipe, reading, inputs.choices)
     if note := small_class_note(manifest.classes, DEFAULT_K):
         log.warning(note)
 
 
 def ingest_into(
-    folder: Path, paths: list[str], options: InputOptions, vectors: PathLike | np.ndarray | None
+    folder: Path,
+    paths: list[str],
+    options: InputOptions,
+    vectors: PathLike | np.ndarray | None,
+    restore: bool,
 ) -> IngestReport:
-    if not paths and vectors is None and options.get("labels") is None:
-        raise GalindexError("nothing to ingest: name images, or a table of labels with --labels")
+    if not paths and vectors is None and (restore or options.get("labels") is None):
+        raise GalindexError("nothing to ingest: name images, or a table of labels with `labels=`")
     if vectors is not None and (paths or options.get("labels") is None):
-        raise GalindexError("ingesting --vectors needs a table of their ids, with --labels, and no images")
+        raise GalindexError("ingesting `vectors=` needs a table of their ids, with `labels=`, and no images")
     with writing(folder) as writer:
         with writer.view() as view:
-            manifest, fitted = view.manifest, Fitted.from_arrays(view.model_arrays())
-        inputs = Inputs(paths, options, manifest.recipe["classes"])
-        if paths and not manifest.families:
-            raise GalindexError(f"{folder} holds your own vectors, not images; add more with --vectors")
+            manifest, fitted = view.manifest, view.stored_model()
+        inputs, has_images = (
+            _inputs(paths, options, manifest, manifest.recipe["classes"]),
+            manifest.pipeline.families,
+        )
+        if paths and not has_images:
+            raise GalindexError(f"{folder} holds your own vectors, not images; add more with `vectors=`")
         if vectors is None:
-            job = Job(manifest.families, manifest.recipe["subject"] == "galaxy")
-            return Ingestion(writer, inputs, job, _next_run(manifest), fitted).run()
-        own = OwnVectors(vectors, inputs.catalogue)
-        if own.features != manifest.features:
-            holds = "images" if manifest.families else f"vectors of {len(manifest.features)} dimensions"
-            raise GalindexError(f"{own.name} has {own.dimensions} dimensions, and the index holds {holds}")
-        return own.store(writer, _next_run(manifest), fitted)
+            report = Ingestion(writer, inputs, _next_run(manifest), fitted, restore=restore).run()
+        else:
+            own = OwnVectors(vectors, inputs)
+            if own.features != manifest.features:
+                holds = "images" if has_images else f"vectors of {len(manifest.features)} dimensions"
+                raise GalindexError(
+                    f"{own.name} has {own.dimensions} dimensions, and the index holds {holds}"
+                )
+            report = own.store(writer, _next_run(manifest), fitted, restore=restore)
+        retrain_classifier(writer)
+    _note_left_out(report)
+    return report
 
 
 def _recipe(
-    named: "Recipe | None", current: Manifest | None, seed: int | None, has_vectors: bool
+    config: PathLike | None,
+    seed: int | None,
+    remembered: Manifest | None,
+    current: Manifest | None,
+    has_vectors: bool,
 ) -> "Recipe":
-    from galindex.recipe import Recipe, load_recipe
+    """The index's own, or the config's. A config that does not state the seed or the classes keeps them."""
+    from galindex.model.recipe import Recipe, load_recipe
 
-    recipe = named or (Recipe.model_validate(current.recipe) if current else load_recipe("default"))
+    if config is None and remembered:
+        recipe = Recipe.model_validate(remembered.recipe)
+        recipe = recipe.changed(subject="galaxy") if recipe.subject == "vector" else recipe
+    else:
+        kept = (
+            {"seed": remembered.recipe["seed"], "classes": current and current.recipe["classes"]}
+            if remembered
+            else {}
+        )
+        recipe = load_recipe("default" if config is None else config, kept)
     recipe = recipe if seed is None else recipe.changed(seed=seed)
-    if has_vectors or (current and not current.families):
+    if has_vectors or (current and not current.pipeline.families):
         return recipe.changed(subject="vector")
     if recipe.subject == "vector":
-        raise GalindexError(f"config {recipe.name}: the subject `vector` needs --vectors")
+        raise GalindexError(f"config {recipe.name}: the subject `vector` needs `vectors=`")
     return recipe
 
 
+def _completed(options: InputOptions, recipe: "Recipe") -> InputOptions:
+    """With the config's table and columns, where the command names none."""
+    table = recipe.labels if options.get("labels") is None else options["labels"]
+    if table is None:
+        return options
+    return options | {
+        "labels": table,
+        "id_column": options.get("id_column") or recipe.id_column,
+        "label_column": options.get("label_column") or recipe.label_column,
+    }
+
+
+def _inputs(
+    paths: list[str],
+    options: InputOptions,
+    remembered: Manifest | None,
+    classes: dict[str, tuple[float, float]] | None,
+) -> Inputs:
+    if not paths and (
+        idle := [
+            name for name in IMAGE_OPTIONS if options.get(name) is not None and options.get(name) is not False
+        ]
+    ):
+        raise GalindexError(f"`{idle[0]}=` says how to read images, and none are named; give the sources too")
+    inputs = Inputs(paths, options, remembered, classes)
+    if inputs.catalogue and len(inputs.catalogue.classes) > layout.MAX_CLASSES:
+        raise GalindexError(f"{inputs.catalogue.name}: its labels make {layout.TOO_MANY_CLASSES}")
+    return inputs
+
+
+def _reading_to_remember(inputs: Inputs) -> Reading:
+    sources = inputs.sources()
+    if not inputs.reading.cut or inputs.reading.field_side:
+        return inputs.reading
+    from galindex.images.fields import longest_side
+
+    first = next((source for source in sources if not isinstance(source, BadImageError)), None)
+    return inputs.reading.for_fields_like(longest_side(first)) if first else inputs.reading
+
+
 def _draft_images(writer: Writer, current: Manifest | None, inputs: Inputs, recipe: "Recipe") -> None:
-    suffices = current is not None and (
-        recipe.subject == "vector"
-        or (set(recipe.families) <= set(current.families) and recipe.subject == current.recipe["subject"])
-    )
-    families = current.families if current and suffices else recipe.families
-    features = current.features if current and suffices else feature_names(families)
-    job = Job(families, recipe.subject == "galaxy")
-    purpose = _purpose(inputs, features, recipe.subject)
-    if current is None:
-        writer.start_empty(families, features, purpose)
+    pipeline = Pipeline(tuple(recipe.families), recipe.subject == "galaxy", stretch=recipe.stretch)
+    if current and (recipe.subject == "vector" or current.pipeline.covers(pipeline)):
+        pipeline, features = current.pipeline, current.features
     else:
-        _refuse_other_sources(writer, inputs.paths)
-        writer.start_copy(purpose, None if suffices else (families, features))
+        features = feature_names(pipeline.families)
+    _start_draft(writer, current, inputs, inputs.paths, pipeline, features)
     # The sources come first, so that images which have moved within them are found.
     if inputs.paths or inputs.catalogue is not None:
-        log.info(f"Images: {Ingestion(writer, inputs, job, _next_run(current), None).run()}.")
-    if current and not suffices:
-        redescribe(writer, job, inputs.options)
+        report = Ingestion(writer, inputs, _next_run(current), None).run()
+        log.info(f"Images: {report}.")
+        _note_left_out(report)
+    if current and pipeline != current.pipeline:
+        redescribe(writer, inputs)
 
 
-def _draft_vectors(writer: Writer, current: Manifest | None, inputs: Inputs, own: OwnVectors) -> None:
-    purpose = _purpose(inputs, own.identity)
+def _start_draft(
+    writer: Writer,
+    current: Manifest | None,
+    inputs: Inputs,
+    sources: Sequence[str],
+    pipeline: Pipeline,
+    features: list[str],
+) -> None:
+    # Equal for two runs of one command, so that a draft never carries over what another command put in.
+    table = inputs.table_path or inputs.catalogue is not None
+    command = sorted(sources), table, inputs.reading, inputs.choices, inputs.classes, pipeline, features
+    purpose = layout.text_key(repr(command)).hex()
     if current is None:
-        writer.start_empty([], own.features, purpose)
+        writer.start_empty(pipeline, features, purpose)
     else:
-        _refuse_other_sources(writer, [own.identity])
-        writer.start_copy(purpose)
-    own.store(writer, _next_run(current), None)
+        _refuse_other_sources(writer, sources)
+        writer.start_copy(
+            purpose, (pipeline, features) if pipeline.families and pipeline != current.pipeline else None
+        )
 
 
-def _purpose(inputs: Inputs, *settings: object) -> str:
-    """Equal for two runs of one command, so that a draft never carries over what another command put in."""
-    options = inputs.options
-    table = options.get("labels")
-    table = os.path.abspath(table) if isinstance(table, str | os.PathLike) else table is not None
-    reading = [
-        options.get(name) for name in ("id_column", "label_column", "hdu", "bands", "cut", "cutout_size")
-    ]
-    labelling = table, bool(options.get("labels_from_folders")), inputs.classes
-    return layout.text_key(repr((sorted(inputs.paths), reading, labelling, settings))).hex()
+def _note_left_out(report: IngestReport) -> None:
+    if report.left_out:
+        log.info(
+            "Removed galaxies stay out until their pictures change; `ingest(restore=True)` takes them back."
+        )
 
 
 def _next_run(published: Manifest | None) -> int:
@@ -168,5 +241,5 @@ def _refuse_other_sources(writer: Writer, names: Sequence[str]) -> None:
     if other:
         raise GalindexError(
             f"{writer.folder} was built from other sources than {other}. Add to it with `ingest`, "
-            "build another index with --index, or discard this one with --replace"
+            "build another index with `index=`, or discard this one with `replace=True`"
         )

@@ -1,205 +1,259 @@
-"""Storing new and changed cutouts by the rules of identity."""
+"""One run over some images and a table: finding what is new, describing it, and storing it in batches."""
 
 import dataclasses
+import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
-from typing import TYPE_CHECKING
 
 import orjson
 
-from galindex.describing.description import Description
-from galindex.describing.workers import KILLED_ITS_WORKER, Job, Outcome, Task, describe_all
 from galindex.errors import BadImageError, GalindexError
-from galindex.indexing.batching import append_vectors, batches
-from galindex.indexing.records import TableScope, described
-from galindex.inputs import Inputs
+from galindex.features.description import Description
+from galindex.features.job import KILLED_ITS_WORKER, Outcome, Task, describe_all
+from galindex.images.formats import id_of
+from galindex.images.source import Source
+from galindex.indexing import identity
+from galindex.indexing.batching import batches
+from galindex.indexing.corrections import OWN_FILE, OWN_FOLDER, Authority
+from galindex.indexing.stacks import following_pictures
+from galindex.indexing.table_update import TableUpdate, check_class_limit
+from galindex.inputs.inputs import Inputs
+from galindex.model.fitted import Fitted
 from galindex.progress import log
-from galindex.reading import Source
 from galindex.results import IngestReport, Skipped, nothing_usable
-from galindex.searching.fitted import Fitted
-from galindex.storage.edit import Edit
-from galindex.storage.layout import WORK_LIST, Record
-from galindex.storage.view import View
-from galindex.storage.writer import Writer
+from galindex.store.edit import Edit
+from galindex.store.layout import WORK_LIST, Record
+from galindex.store.view import View
+from galindex.store.writer import Writer
 
-if TYPE_CHECKING:
-    from galindex.join import Join
-    from galindex.tables.catalogue import Entry
-
-
-def place_of(source: Source) -> str:
-    """Where a galaxy is. In a stack or field it goes by id, since rows shift and positions get corrected."""
-    return source.path if source.key == source.path else f"{source.path}[{source.id}]"
+COUNTED_AS = {"renamed": "moved", "copy": "unchanged"}
 
 
 class Ingestion:
-    """One numbered run over some inputs. Under `fitted` new rows become searchable; a build has none."""
+    """Under `fitted`, new rows become searchable; a build has none. `restore` lets removed galaxies back in.
 
-    def __init__(self, writer: Writer, inputs: Inputs, job: Job, run: int, fitted: Fitted | None) -> None:
-        self._writer, self._inputs, self._job, self._run, self._fitted = writer, inputs, job, run, fitted
-        self._scope = TableScope.of(inputs.catalogue)
-        self._join: Join | None = None
-        if inputs.catalogue is not None:
-            from galindex import join
+    A new galaxy is stored with its table row. Rows of indexed galaxies wait for the last transaction, when it
+    is known which of them are about some other picture.
+    """
 
-            self._join = join.Join(inputs.catalogue)
-        self._by_folder = inputs.options.get("labels_from_folders", False)
+    def __init__(
+        self, writer: Writer, inputs: Inputs, run: int, fitted: Fitted | None, *, restore: bool = False
+    ) -> None:
+        self._writer, self._inputs, self._run, self._fitted = writer, inputs, run, fitted
+        self._join, self._restore = inputs.join, restore
+        with writer.view() as view:
+            self._pipeline = view.manifest.pipeline
+            self._table = TableUpdate(inputs, view, insists=bool(fitted) and not inputs.paths)
         self._counts = Counter[str]()
         self._skipped: list[Skipped] = []
-        self._places: set[int] = set()  # hashes, which take less memory
-        self._relabelled: dict[str, str] = {}
+        self._claims: set[int] = set()
+        self._own_labels: dict[str, Source] = {}  # indexed galaxies whose folder or file has a new label
+        self._new_labels: set[str] = set()
+        self._removed: dict[str, Record] = {}  # by location, those whose picture may have changed
+        self._unlisted: set[str] = set()  # ids that an earlier table gave, to files that have changed since
+        self._replaced: set[str] = set()
         self._is_risky = False
 
     def run(self) -> IngestReport:
-        paths, options = self._inputs.paths, self._inputs.options
-        workers, scheduler = options.get("workers"), options.get("scheduler")
         # The work list goes to disk, which has room for any number of files. Only a process that was killed
         # leaves it behind, and one of the files may have been the cause.
         work_list = self._writer.folder / WORK_LIST
-        self._is_risky = work_list.exists() and workers != 1
+        self._is_risky = work_list.exists() and self._inputs.workers["workers"] != 1
         with ExitStack() as cleanup:
             cleanup.callback(work_list.unlink, missing_ok=True)
             spool = cleanup.enter_context(work_list.open("w+b"))
             with self._writer.view() as view:
                 total = 0
-                for task in self._scan(view) if paths else ():
+                for task in self._scan(view) if self._inputs.paths else ():
                     spool.write(orjson.dumps(task[:], option=orjson.OPT_APPEND_NEWLINE))
                     total += 1
-                listed = self._join.match_indexed(view) if self._join else []
-            if self._join and (self._places or not paths):
-                self._join.report()
+                listed = self._check_table(view)
             spool.seek(0)
             tasks = (Task(Source(**source), known) for source, known in map(orjson.loads, spool))
             outcomes = describe_all(
-                self._job, tasks, total, workers=workers, scheduler=scheduler, isolate=self._is_risky
+                self._pipeline, tasks, total, **self._inputs.workers, isolate=self._is_risky
             )
             for batch in batches(cleanup.enter_context(closing(outcomes))):
                 counts, refused = self._writer.edit(partial(self._store_batch, batch))
                 self._counts += counts
                 self._skip(refused)
-        self._writer.edit(self._close_run)
-        if paths and not self._counts:
+        is_usable = bool(self._counts) or not self._inputs.paths
+        self._counts += self._writer.edit(partial(self._finish, listed, is_usable))
+        if not is_usable:
             raise GalindexError(nothing_usable(self._skipped))
-        for ids in batches(dict.fromkeys([*listed, *self._relabelled])):
-            self._counts["updated"] += self._writer.edit(partial(self._update_batch, ids))
+        self._table.report(self._counts)
         return IngestReport(**self._counts, skipped=self._skipped)
 
     def _scan(self, view: View) -> Iterator[Task]:
         """The sources that need reading."""
-        cuts_at_positions = self._inputs.options.get("cut") == "catalogue"
-        for source in self._inputs.sources():
-            if isinstance(source, BadImageError):
-                # A survey's table also lists the galaxies that were cut from earlier fields.
-                if not (cuts_at_positions and view.find_id(source.item) is not None):
-                    self._skip([source])
-                continue
-            source, is_listed = self._join.identify(source) if self._join else (source, False)
-            place = place_of(source)
-            if hash(place) in self._places:
-                self._skip([BadImageError(str(source), f"its id {source.id!r} is repeated; keep one")])
-                continue
-            self._places.add(hash(place))
-            occupant = view.find_place(place)
-            here = None if occupant is None else view.record(occupant)
-            if here and not is_listed and here.id != source.id:  # an earlier table named it
-                source = dataclasses.replace(source, id=here.id)
-            if here and (here.id, here.stamp, here.part or {}) == (source.id, source.stamp, source.part):
-                self._counts["unchanged"] += 1
-                if self._by_folder and source.label and source.label != here.label:
-                    self._relabelled[source.id] = source.label
-                continue
-            namesake = view.find_id(source.id)
-            earlier = here if namesake is None else view.record(namesake)
-            self._is_risky |= view.skip_reason(str(source)) == KILLED_ITS_WORKER
-            yield Task(source, earlier.content if earlier else "")
+        if self._fitted and all(_is_removed_file(view, path) for path in self._inputs.paths):
+            self._restore = True  # they were asked for by name
+        for source in following_pictures(self._inputs.sources(), view, self._inputs):
+            if isinstance(source, Source):
+                yield from self._task(view, source)
+            # A survey's table also lists the galaxies that were cut from earlier fields.
+            elif not (
+                self._inputs.reading.cut == "catalogue"
+                and (view.record_of(source.item) or view.removal(id=source.item))
+            ):
+                self._skip([source])
+                self._withhold_row(view, id_of(source.item), source.item, source.item)
+
+    def _task(self, view: View, source: Source) -> Iterator[Task]:
+        source, is_listed = self._join.identify(source) if self._join else (source, False)
+        source, here = self._inputs.read_as_before(source, view.record_at), view.record_at(source.location)
+        if here and here.id != source.id and (not is_listed or source.id == here.former_id):
+            source = dataclasses.replace(source, id=here.id)
+            if not (identity.is_as_stored(here, source) or identity.is_named_by_file(here)):
+                self._unlisted.add(here.id)
+        if (claim := identity.claim(source.id, source.location)) in self._claims:
+            self._skip([BadImageError(str(source), f"its id {source.id!r} is repeated; keep one")])
+            return
+        self._claims.add(claim)
+        self._new_labels.update([source.label] if source.label else ())
+        earlier = here if here and here.id == source.id else view.record_of(source.id)
+        if earlier and identity.is_as_stored(earlier, source):
+            self._counts["unchanged"] += 1
+            if source.label and source.label != earlier.own_label:
+                self._own_labels[source.id] = source
+            return
+        if not self._restore and (removed := _removal(view, source, is_listed)):
+            if identity.is_as_stored(removed, source):
+                self._counts["left_out"] += 1
+                return
+            self._removed[source.location] = earlier = removed
+        self._is_risky |= view.skip_reason(str(source)) == KILLED_ITS_WORKER
+        yield Task(source, earlier.content if earlier else "")
+
+    def _check_table(self, view: View) -> list[str]:
+        """Refuse a table that matches nothing or makes too many classes, and list its indexed ids."""
+        listed, relabelled = [], [*self._own_labels]
+        if self._join:
+            listed = self._join.match_indexed(view)
+            if self._claims or not self._inputs.paths:
+                self._join.report()
+            self._new_labels.update(self._join.matched_labels())
+            relabelled += listed if self._join.catalogue.has_labels else []
+        check_class_limit(view, self._new_labels, lambda: {*relabelled})
+        return listed
 
     def _store_batch(
         self, batch: Sequence[tuple[Task, Outcome]], edit: Edit
     ) -> tuple[Counter[str], list[BadImageError]]:
-        entries = self._entries(task.source.id for task, _ in batch)
-        counts, refused = Counter[str](), []
-        for task, outcome in batch:
-            if not isinstance(outcome, BadImageError):
-                try:
-                    counts[self._store(edit, task, outcome, entries.get(task.source.id))] += 1
-                    edit.forget_skipped(str(task.source))
-                    continue
-                except BadImageError as error:
-                    outcome = error
-            refused.append(outcome)
-            edit.set_skipped(outcome.item, outcome.reason, self._run)
-        append_vectors(self._writer, edit, self._fitted)
+        entries = (
+            self._join.entries((task.source.id, task.source.path) for task, _ in batch) if self._join else {}
+        )
+        counts, refused, table = Counter[str](), [], self._table.authority(edit)
+        for (source, _), outcome in batch:
+            try:
+                if isinstance(outcome, BadImageError):
+                    raise outcome
+                with_row = partial(self._table.apply, table, entry=entries.get((source.id, source.path)))
+                verdict = self._store(edit, source, outcome, with_row)
+                counts[COUNTED_AS.get(verdict, verdict)] += 1
+                edit.forget_skipped(str(source))
+            except BadImageError as error:
+                refused.append(error)
+                edit.set_skipped(error.item, error.reason, self._run)
+                self._withhold_row(edit, source.id, source.path, source.location)
+        edit.append_vectors(self._writer.folder, self._fitted)
         return counts, refused
 
-    def _store(self, edit: Edit, task: Task, new: Description | None, entry: "Entry | None") -> str:
-        """Apply the rules of identity to one source, and say which applied."""
-        source = task.source
-        namesake, occupant = edit.find_id(source.id), edit.find_place(place_of(source))
-        row = occupant if namesake is None else namesake
-        earlier = Record(source.id) if row is None else edit.record(row)
-
-        if row is not None and earlier.content == (new.content if new else task.known_content):
-            record = self._placed(edit, earlier, source, entry)
-            if row != occupant and hash(earlier.place) in self._places:  # a copy, since both are inputs
-                if source.label and record.label != earlier.label:
-                    reason = f"it is {record.label!r} here and {earlier.label!r} as {earlier.path}; keep one"
-                    raise BadImageError(str(source), reason)
-                return "unchanged"
-            if occupant is not None and occupant != row:
-                edit.remove(occupant)
-            edit.update(row, record)
-            return "unchanged" if namesake == occupant else "moved"
-
-        if new is None or row != occupant:
-            reason = f"its id {source.id!r} already belongs to another picture, {earlier.path}"
-            raise BadImageError(str(source), f"{reason}; rename it, or `remove` that id first")
-        if self._fitted and self._job.galaxy and (refusal := self._fitted.refusal(new.kind)):
+    def _store(self, edit: Edit, source: Source, new: Description | str, with_row: partial[Record]) -> str:
+        content = new if isinstance(new, str) else new.content
+        if (removed := self._removed.get(source.location)) and removed.content == content:
+            edit.set_removal(identity.located(removed, source), is_removed=True)
+            return "left_out"
+        verdict, row = identity.judge(edit, source, content, self._claims)
+        if verdict == "copy":
+            return verdict
+        record = Record(source.id) if row is None else edit.record(row)
+        if verdict == "renamed":
+            record = record._replace(id=source.id, former_id=record.id)
+        record = _with_own_label(edit, identity.located(record, source), source, is_new=row is None)
+        if row is not None and verdict != "replaced":
+            identity.vacate(edit, source, row)
+            edit.update(row, with_row(record, is_new=False) if verdict == "renamed" else record)
+            return verdict
+        if isinstance(new, str):
+            raise BadImageError(
+                str(source), f"another image of this run has taken its id {source.id!r}; keep one"
+            )
+        if source.id in self._unlisted:
+            raise BadImageError(
+                str(source),
+                f"a table named this file {source.id!r}, and its picture has changed; give a table that says "
+                "which galaxy it shows now, with `labels=`",
+            )
+        if self._fitted and self._pipeline.is_galaxy and (refusal := self._fitted.refusal(new.kind)):
             raise BadImageError(str(source), refusal)
-        if occupant is not None:
-            edit.remove(occupant)
-        # A new picture of the same galaxy keeps its label and catalogue values.
-        record = described(Record(source.id) if namesake is None else earlier, new)._replace(run=self._run)
-        edit.add(self._placed(edit, record, source, entry), new.features, new.preview)
-        return "added" if occupant is None else "replaced"
+        identity.vacate(edit, source, row)
+        record = record.described(new)._replace(run=self._run)
+        if row is None:
+            record = with_row(record, is_new=True)
+            edit.set_removal(record, is_removed=False)
+        else:  # a new picture of the same galaxy keeps its label and catalogue values
+            edit.drop(row)
+            self._replaced.add(record.id)
+        edit.add(record, new.features, new.preview)
+        return verdict
 
-    def _placed(self, edit: Edit, record: Record, source: Source, entry: "Entry | None") -> Record:
-        # A stack that has only been moved or extended must not undo a table's corrections.
-        is_news = self._by_folder or source.label != record.own_label
-        record = record._replace(
-            id=source.id,
-            path=source.path,
-            stamp=source.stamp,
-            part=source.part or None,
-            place=place_of(source),
-            label=source.label if source.label and is_news else record.label,
-            own_label=record.own_label if self._by_folder else source.label,
-        )
-        return self._scope.apply(record, entry, edit.manifest.classes)
-
-    def _update_batch(self, ids: Sequence[str], edit: Edit) -> int:
-        entries, updated = self._entries(ids), 0
-        for galaxy_id in ids:
-            if (row := edit.find_id(galaxy_id)) is not None:
-                earlier = edit.record(row)
-                record = earlier._replace(label=self._relabelled.get(galaxy_id, earlier.label))
-                record = self._scope.apply(record, entries.get(galaxy_id), edit.manifest.classes)
-                if record != earlier:
-                    edit.update(row, record)
-                    updated += 1
-        return updated
-
-    def _close_run(self, edit: Edit) -> None:
+    def _finish(self, listed: Sequence[str], is_usable: bool, edit: Edit) -> Counter[str]:
+        """Update the indexed galaxies, all or none, and remember what the run was given."""
         for item, reason in self._skipped:
             edit.set_skipped(item, reason, self._run)
-        if self._counts:
-            edit.add_sources(self._inputs.paths)
+        if not is_usable:
+            return Counter()
+        edit.add_sources(self._inputs.paths)
+        edit.manifest.choices, updated, table = self._inputs.choices, 0, self._table.authority(edit)
+        for ids in batches(dict.fromkeys([*listed, *self._own_labels])):
+            rows = {name: edit.row_of(name) for name in ids}
+            galaxies = [(name, edit.record(row).path) for name, row in rows.items()]
+            entries = self._join.entries(galaxies) if self._join else {}
+            for name, path in galaxies:
+                earlier = record = edit.record(rows[name])
+                if name in self._own_labels:
+                    record = _with_own_label(edit, record, self._own_labels[name], is_new=False)
+                record = self._table.apply(table, record, entries.get((name, path)), is_new=False)
+                if record != earlier:
+                    edit.update(rows[name], record)
+                    updated += record.filterable() != earlier.filterable() and record.id not in self._replaced
+            edit.settle()
+        return Counter(updated=updated, corrections=table.corrections_kept)
 
-    def _entries(self, ids: Iterable[str]) -> "dict[str, Entry]":
-        return self._join.entries(ids) if self._join else {}
+    def _withhold_row(self, view: View, galaxy_id: str, path: str, location: str) -> None:
+        """The row of a refused image must not go to a galaxy from elsewhere that has the same id."""
+        if self._join and (record := view.record_of(galaxy_id)) and record.location != location:
+            self._join.withhold(galaxy_id, path)
 
     def _skip(self, refused: Iterable[BadImageError]) -> None:
         for error in refused:
             log.warning(f"Skipped {error}")
             self._skipped.append(Skipped(error.item, error.reason))
+
+
+def _with_own_label(edit: Edit, record: Record, source: Source, *, is_new: bool) -> Record:
+    """A folder or a stack speaks only when it changes its mind, and is then obeyed."""
+    if not source.label or source.label == record.own_label:
+        return record
+    name = OWN_FOLDER if source.label == source.folder else OWN_FILE
+    authority = Authority(name, edit.manifest, insists=record.own_label is not None)
+    return authority.tell(record._replace(own_label=source.label), {"label": source.label}, is_new=is_new)
+
+
+def _removal(view: View, source: Source, is_listed: bool) -> Record | None:
+    """The removed galaxy that this source was, under its own id or one that an earlier table gave it."""
+    there = view.removal(location=source.location)
+    if there and (not is_listed or source.id in (there.id, there.former_id)):
+        return there
+    return view.removal(id=source.id)
+
+
+def _is_removed_file(view: View, path: str) -> bool:
+    return (
+        os.path.isfile(path)
+        and not view.record_at(path)
+        and bool(view.removal(location=path) or view.removal(id=id_of(path)))
+    )

@@ -10,22 +10,22 @@ import numpy as np
 import orjson
 from xxhash import xxh3_64
 
+from galindex.catalogues.labels import spelled_like
 from galindex.errors import GalindexError
-from galindex.indexing.batching import append_vectors
-from galindex.indexing.records import TableScope
-from galindex.inputs import PathLike
+from galindex.indexing.table_update import TableUpdate, check_class_limit
+from galindex.inputs.inputs import Inputs
+from galindex.inputs.options import PathLike
+from galindex.model.fitted import Fitted
+from galindex.neighbours.exact import MAX_MAGNITUDE
 from galindex.progress import progress
 from galindex.results import IngestReport
-from galindex.searching.fitted import Fitted
-from galindex.searching.queries import MAX_MAGNITUDE
-from galindex.storage.columns import CHUNK_ROWS
-from galindex.storage.edit import Edit
-from galindex.storage.layout import Record
-from galindex.storage.writer import Writer
-from galindex.tables.labels import spelled_like
+from galindex.store.columns import CHUNK_ROWS
+from galindex.store.edit import Edit
+from galindex.store.layout import Record
+from galindex.store.writer import Writer
 
 if TYPE_CHECKING:
-    from galindex.tables.catalogue import Catalogue, Entry
+    from galindex.catalogues.catalogue import Entry
 
 MAX_DIMENSIONS = 4096  # with labels, the time to select features grows with its cube
 BATCH_VALUES = 1 << 22
@@ -34,8 +34,8 @@ BATCH_VALUES = 1 << 22
 class OwnVectors:
     """A matrix with one row for each row of a table, checked before anything is stored."""
 
-    def __init__(self, vectors: PathLike | np.ndarray, catalogue: "Catalogue | None") -> None:
-        self._vectors, self._catalogue, self._scope = vectors, catalogue, TableScope.of(catalogue)
+    def __init__(self, vectors: PathLike | np.ndarray, inputs: Inputs) -> None:
+        self._vectors, self._inputs, self._catalogue = vectors, inputs, (catalogue := inputs.catalogue)
         self.name = "the array of vectors" if isinstance(vectors, np.ndarray) else str(vectors)
         matrix = self._matrix()
         if matrix.ndim != 2 or not matrix.size or matrix.dtype.kind not in "fiu":
@@ -59,48 +59,51 @@ class OwnVectors:
             f"{self.count} × {self.dimensions} vectors whose values and ids hash to {self._hash()}"
         )
 
-    def store(self, writer: Writer, run: int, fitted: Fitted | None) -> IngestReport:
+    def store(
+        self, writer: Writer, run: int, fitted: Fitted | None, *, restore: bool = False
+    ) -> IngestReport:
         """Add the rows. An id that is already indexed takes the new vector and values."""
-        counts = Counter[str]()
+        counts, catalogue = Counter[str](), self._catalogue
+        with writer.view() as view:
+            table, has_removals = TableUpdate(self._inputs, view), any(view.removals())
+            if catalogue and catalogue.has_labels:
+                check_class_limit(view, catalogue.classes, lambda: catalogue.ids)
+
+        def store_block(entries: "Sequence[Entry]", block: np.ndarray, edit: Edit) -> Counter[str]:
+            counts, authority, classes = Counter[str](), table.authority(edit), edit.manifest.classes
+            source = authority.number if catalogue else None
+            for entry, vector in zip(entries, block, strict=True):
+                if (row := edit.find_id(entry.id)) is not None:
+                    earlier = edit.record(row)
+                    counts += _update(
+                        edit, row, table.apply(authority, earlier, entry, is_new=False), vector, run
+                    )
+                    continue
+                if has_removals and (removed := edit.removal(id=entry.id)):
+                    if not restore and removed.content == vector_hash(vector):
+                        counts["left_out"] += 1
+                        continue
+                    edit.set_removal(removed, is_removed=False)
+                label = entry.label and spelled_like(
+                    entry.label, classes
+                )  # the hot path, with nothing to merge
+                values = entry.id, label, entry.ra, entry.dec, entry.columns or None, run
+                edit.add(Record(*values, label_source=source if label else None), vector)
+                counts["added"] += 1
+            edit.append_vectors(writer.folder, fitted)
+            edit.manifest.choices = self._inputs.choices
+            return counts + Counter(corrections=authority.corrections_kept)
+
         with progress("Storing vectors", self.count) as advance:
             for first in range(0, self.count, self._step):
                 block = self._block(first)
-                entries = self._entries(range(first, first + len(block)))
-                counts += writer.edit(partial(self._store_block, writer, run, fitted, entries, block))
+                counts += writer.edit(
+                    partial(store_block, self._entries(range(first, first + len(block))), block)
+                )
                 advance(len(block))
         writer.edit(lambda edit: edit.add_sources([self.identity]))
+        table.report(counts)
         return IngestReport(**counts, skipped=[])
-
-    def _store_block(
-        self,
-        writer: Writer,
-        run: int,
-        fitted: Fitted | None,
-        entries: "Sequence[Entry]",
-        block: np.ndarray,
-        edit: Edit,
-    ) -> Counter[str]:
-        counts, classes = Counter[str](), edit.manifest.classes
-        for entry, vector in zip(entries, block, strict=True):
-            row = edit.find_id(entry.id)
-            if row is None:  # the hot path, with nothing to merge
-                label = entry.label and spelled_like(entry.label, classes)
-                edit.add(Record(entry.id, label, entry.ra, entry.dec, entry.columns or None, run), vector)
-                continue
-            earlier = edit.record(row)
-            record = self._scope.apply(earlier, entry, classes)
-            if not np.array_equal(edit.descriptors([row])[0], vector):
-                edit.remove(row)
-                edit.add(record._replace(run=run), vector)
-                counts["replaced"] += 1
-                continue
-            counts["unchanged"] += 1
-            if record != earlier:
-                edit.update(row, record)
-                counts["updated"] += 1
-        counts["added"] = len(block) - counts["replaced"] - counts["unchanged"]
-        append_vectors(writer, edit, fitted)
-        return counts
 
     def _hash(self) -> str:
         """Hash the vectors with their ids, and on the way refuse a row that cannot be indexed."""
@@ -134,7 +137,7 @@ class OwnVectors:
         return ids
 
     def _entries(self, rows: Sequence[int]) -> "list[Entry]":
-        from galindex.tables.catalogue import Entry
+        from galindex.catalogues.catalogue import Entry
 
         if self._catalogue is None:
             return [Entry(str(row), None, None, None, {}) for row in rows]
@@ -152,3 +155,18 @@ class OwnVectors:
             return np.lib.format.open_memmap(os.path.expanduser(self._vectors), mode="r")
         except (OSError, ValueError) as error:
             raise GalindexError(f"{self.name} cannot be read as a .npy array of numbers: {error}") from error
+
+
+def vector_hash(vector: np.ndarray) -> str:
+    return xxh3_64(vector.astype("<f4").tobytes()).hexdigest()
+
+
+def _update(edit: Edit, row: int, record: Record, vector: np.ndarray, run: int) -> Counter[str]:
+    if not np.array_equal(edit.descriptors([row])[0], vector):
+        edit.drop(row)
+        edit.add(record._replace(run=run), vector)
+        return Counter(replaced=1)
+    if record == edit.record(row):
+        return Counter(unchanged=1)
+    edit.update(row, record)
+    return Counter(unchanged=1, updated=1)

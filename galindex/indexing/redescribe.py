@@ -5,30 +5,31 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import partial
 
-from galindex.describing.description import Description
-from galindex.describing.workers import Job, Outcome, Task, describe_all
 from galindex.errors import BadImageError, GalindexError
+from galindex.features.description import Description
+from galindex.features.job import Outcome, Task, describe_all
+from galindex.images.source import Source
 from galindex.indexing.batching import BATCH_ROWS, batches
-from galindex.indexing.records import described
-from galindex.inputs import InputOptions
+from galindex.indexing.identity import is_named_by_file
+from galindex.inputs.inputs import Inputs
 from galindex.progress import log
-from galindex.reading import Source
-from galindex.storage.edit import Edit
-from galindex.storage.writer import Writer
+from galindex.store.edit import Edit
+from galindex.store.writer import Writer
 
 
-def redescribe(writer: Writer, job: Job, options: InputOptions) -> None:
+def redescribe(writer: Writer, inputs: Inputs) -> None:
     """Describe each galaxy of the draft that has no descriptor, read as it was when it was indexed."""
     total, gone = 0, []
     for task in _waiting(writer):
         total += 1
         if not os.path.exists(task.source.path):
-            gone.append(BadImageError(str(task.source), f"the image of {task.source.id!r} is gone"))
+            gone.append(
+                BadImageError(str(task.source) or task.source.id, f"the image of {task.source.id!r} is gone")
+            )
     _refuse(gone)
     failures: list[BadImageError] = []
-    workers, scheduler = options.get("workers"), options.get("scheduler")
     with closing(
-        describe_all(job, _waiting(writer), total, workers=workers, scheduler=scheduler)
+        describe_all(writer.manifest().pipeline, _waiting(writer), total, **inputs.workers)
     ) as outcomes:
         for batch in batches(outcomes):
             failures += writer.edit(partial(_store_batch, batch))
@@ -44,7 +45,9 @@ def _waiting(writer: Writer) -> Iterator[Task]:
                 view.record(row) for row in block if view.has_row(row) and not view.has_descriptor(row)
             ]
         for record in records:
-            yield Task(Source(record.id, record.path, record.stamp, record.part or {}))
+            yield Task(
+                Source(record.id, record.path if record.location else "", record.signature, record.part or {})
+            )
 
 
 def _store_batch(batch: Sequence[tuple[Task, Outcome]], edit: Edit) -> list[BadImageError]:
@@ -56,11 +59,13 @@ def _store_batch(batch: Sequence[tuple[Task, Outcome]], edit: Edit) -> list[BadI
             row = edit.row_of(source.id)
             record = edit.record(row)
             if outcome.content != record.content:
-                if "row" in source.part:  # it may now be another galaxy
+                if "row" in source.part or not (
+                    source.part.get("box") or is_named_by_file(record)
+                ):  # it may now be another galaxy
                     failures.append(BadImageError(str(source), f"it no longer shows {source.id!r}"))
                     continue
-                record = record._replace(stamp="")
-            edit.update(row, described(record, outcome))
+                record = record._replace(signature="")
+            edit.update(row, record.described(outcome))
             edit.set_descriptor(row, outcome.features, outcome.preview)
     return failures
 

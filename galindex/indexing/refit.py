@@ -1,30 +1,32 @@
 """Fitting the model on the store and publishing the vectors that follow from it."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from galindex.describing.families import family_columns
-from galindex.fitting.fit import UNLABELLED, fit_model
-from galindex.fitting.folds import sample_classes, sample_rows
+from galindex.catalogues.names import LabelChoices
+from galindex.features.families import family_columns
+from galindex.images.reading import Reading
+from galindex.indexing.retrain import training_sample
+from galindex.model.fit import fit_model
+from galindex.model.fitted import Fitted
+from galindex.model.geometry import fit_geometry
+from galindex.model.recipe import Recipe
+from galindex.neighbours.sketches import sort_into_boxes
 from galindex.progress import log, progress
-from galindex.recipe import Recipe
-from galindex.searching.fitted import Fitted
-from galindex.searching.geometry import fit_geometry
-from galindex.searching.sketches import sort_into_boxes
-from galindex.storage import vector_files
-from galindex.storage.edit import Edit
-from galindex.storage.view import View
-from galindex.storage.writer import Writer
+from galindex.store import vector_files
+from galindex.store.edit import Edit
+from galindex.store.writer import Writer
 
-FIT_ROWS = 20_000  # of the labelled galaxies, and as many again of the others
 BLOCK_VALUES = 1 << 22
 
 
-def refit(writer: Writer, recipe: Recipe) -> None:
+def refit(writer: Writer, recipe: Recipe, reading: Reading, choices: LabelChoices) -> None:
     """Searches use the previous model until the last step, which swaps the new one in whole."""
     rng = np.random.default_rng(recipe.seed)
     with writer.view() as view:
         manifest = view.manifest
-        features, labels = _training_sample(view, rng)
+        features, labels = training_sample(view, rng)
     model = fit_model(features, labels, recipe, family_columns(manifest.features, recipe.families))
     for note in model.notes:
         log.warning(note)
@@ -49,21 +51,8 @@ def refit(writer: Writer, recipe: Recipe) -> None:
     fitted = Fitted(model, geometry, boxes, manifest.kinds)
 
     def install(edit: Edit) -> None:
-        edit.set_model(fitted.to_arrays())
+        edit.set_model(fitted)
         edit.manifest.vectors, edit.manifest.recipe = files, recipe.model_dump(mode="json")
+        edit.manifest.pipeline, edit.manifest.choices = replace(manifest.pipeline, reading=reading), choices
 
     writer.edit(install, publish=True)
-
-
-def _training_sample(view: View, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    labelled = view.labelled()
-    rows, others = np.flatnonzero(labelled), np.flatnonzero(view.present() & ~labelled)
-    if len(rows) > FIT_ROWS:
-        rows = rows[sample_rows(len(rows), 20 * FIT_ROWS, rng)]
-        classes = np.unique(view.column("label")[rows], return_inverse=True)[1]
-        rows = rows[sample_classes(classes, FIT_ROWS, rng)]
-    rows = np.concatenate([rows, others[sample_rows(len(others), FIT_ROWS, rng)]])
-    # In order of id, so that the model does not depend on the order in which the galaxies arrived.
-    records = sorted((view.record(row)[:2], row) for row in rows.tolist())
-    labels = np.array([label or UNLABELLED for (_, label), _ in records])
-    return view.descriptors([row for _, row in records]), labels

@@ -3,18 +3,25 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from galindex.storage.edit import Edit
-from galindex.storage.writer import writing
+from galindex.indexing.own_vectors import vector_hash
+from galindex.indexing.retrain import retrain_classifier
+from galindex.store.edit import Edit
+from galindex.store.writer import writing
 
 
 def remove_from(folder: Path, ids: Sequence[str]) -> int:
-    """Remove all of the galaxies or, if an id is unknown, none."""
-    distinct = dict.fromkeys(ids)
+    """Remove all of the galaxies or, if an id is unknown, none. Later runs leave their pictures out."""
 
-    def remove(edit: Edit) -> None:
-        for galaxy_id in distinct:
-            edit.remove(edit.row_of(galaxy_id))
+    def remove(edit: Edit) -> int:
+        rows = dict.fromkeys(map(edit.row_of, ids))
+        for row in rows:
+            record = edit.record(row)
+            content = record.content or vector_hash(edit.descriptors([row])[0])
+            edit.set_removal(record._replace(content=content, columns=None, overruled=None), is_removed=True)
+            edit.drop(row)
+        return len(rows)
 
     with writing(folder) as writer:
-        writer.edit(remove)
-    return len(distinct)
+        count = writer.edit(remove)
+        retrain_classifier(writer)
+    return count

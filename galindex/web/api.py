@@ -14,12 +14,10 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.exceptions import HTTPException
 
-from galindex import __version__, reading
+from galindex import __version__
 from galindex.errors import DamagedIndexError, GalindexError
-from galindex.index import Index
-from galindex.presenting.sheets import data_uri
-from galindex.results import Galaxy, GalaxyMap, Outliers, SearchResult
-from galindex.searching.sky import MATCH_ARCSEC
+from galindex.library.index import Index
+from galindex.results import Galaxy, GalaxyMap, Outliers, SearchResult, data_uri
 from galindex.web import guard
 from galindex.web.uploads import Uploads, limited_body
 
@@ -39,7 +37,7 @@ class Search(BaseModel):
     upload: str | None = None
     ra: str | None = None
     dec: str | None = None
-    radius: float = MATCH_ARCSEC
+    radius: float | None = None
     k: int = Field(20, ge=1, le=MAX_LISTED)
     max_distance: float | None = None
     where: str | None = None
@@ -77,15 +75,16 @@ def _add_searching(app: FastAPI, index: Index) -> None:
             name: [*map(index.galaxy, getattr(asked, name))] for name in ("like", "unlike")
         }
         image = None if asked.upload is None else uploads.get(asked.upload)
-        return index.search(image, **marks, **asked.model_dump(exclude={"upload", "format", *marks})), marks
+        return index.search(
+            image, **marks, **asked.model_dump(exclude={"upload", "format", *marks}, exclude_none=True)
+        ), marks
 
     @app.post("/api/uploads")
     def upload(
         data: Annotated[bytes, Depends(limited_body)], name: Annotated[str, Query(max_length=255)] = "upload"
     ) -> Response:
         """Take an image file as the request's body, and return the token to search with."""
-        cutout = reading.read_bytes(data, name, screen=index.info()["recipe"]["subject"] == "galaxy")
-        return _json({"upload": uploads.add(data, cutout)})
+        return _json({"upload": uploads.add(data, index.read(data, name))})
 
     @app.get("/api/search")
     def search(asked: Annotated[Search, Query()]) -> Response:

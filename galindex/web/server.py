@@ -5,8 +5,8 @@ import socket
 from contextlib import suppress
 
 from galindex.errors import GalindexError
-from galindex.index import DEFAULT_INDEX, Index
-from galindex.inputs import PathLike
+from galindex.inputs.options import DEFAULT_INDEX, PathLike
+from galindex.library.index import Index
 from galindex.progress import log
 
 
@@ -41,8 +41,8 @@ def _listening(host: str, port: int) -> socket.socket:
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise GalindexError(
-                f"port {port} is in use; stop what is using it, or choose another --port"
+                f"port {port} is in use; stop what is using it, or choose another `port=`"
             ) from None
-        raise GalindexError(f"cannot listen on {host}: {error.strerror}; check --host and --port") from None
+        raise GalindexError(f"cannot listen on {host}: {error.strerror}; check `host=` and `port=`") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or small replies wait 40 ms
     return listener

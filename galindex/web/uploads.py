@@ -5,7 +5,7 @@ import threading
 
 from fastapi import HTTPException, Request
 
-from galindex.cutout import Cutout
+from galindex.images.cutout import Cutout
 
 MAX_UPLOAD_BYTES = 32 << 20
 KEPT_BYTES = 256 << 20

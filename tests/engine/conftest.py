@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pytest
 
 from galindex import cli as command_line
-from galindex.describing import workers
+from galindex.features import job
 from tests.engine.support import build, faiss_threads, save_labels, save_many
 
 
@@ -41,13 +41,13 @@ def index(images, labels, folder):
 @pytest.fixture
 def reads(monkeypatch):
     """The names of the files that this process decodes."""
-    names, read = [], workers.read
+    names, read = [], job.read
 
     def noting(source, **options):
         names.append(os.path.basename(source.path))
         return read(source, **options)
 
-    monkeypatch.setattr(workers, "read", noting)
+    monkeypatch.setattr(job, "read", noting)
     return names
 
 

@@ -5,8 +5,9 @@ import signal
 import threading
 from pathlib import Path
 
-from galindex.describing.workers import Job
-from galindex.indexing import batching, build
+from galindex.features import job
+from galindex.features.job import Job
+from galindex.indexing import batching
 
 
 class FaultyJob(Job):
@@ -14,12 +15,12 @@ class FaultyJob(Job):
 
     def _read(self, task):
         name, mark = task.source.id, Path(task.source.path).with_suffix(".pid")
-        if name.endswith("poison") or (name.endswith(("crash", "stall")) and not mark.exists()):
+        if name.endswith("poison") or (name.endswith(("crash", "stall", "stop")) and not mark.exists()):
             mark.with_suffix(".new").write_text(str(os.getpid()))
             mark.with_suffix(".new").replace(mark)
             if name.endswith("stall"):
                 threading.Event().wait()
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), signal.SIGSTOP if name.endswith("stop") else signal.SIGKILL)
         return super()._read(task)
 
 
@@ -32,5 +33,5 @@ if __name__ == "__main__":
     from galindex.cli import main
     from tests.engine import faults
 
-    build.Job, batching.BATCH_ROWS = faults.FaultyJob, 1
+    job.Job, batching.BATCH_ROWS = faults.FaultyJob, 1
     main()

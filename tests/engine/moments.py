@@ -8,7 +8,15 @@ from pathlib import Path
 from galindex import cli
 from galindex.indexing import batching
 
-WATCHED = ("writer.py", "environment.py", "vector_files.py", "refit.py", "redescribe.py", "remove.py")
+WATCHED = (
+    "writer.py",
+    "environment.py",
+    "vector_files.py",
+    "refit.py",
+    "redescribe.py",
+    "remove.py",
+    "format_1.py",
+)
 
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload([__name__, "tests.engine.warming"])

@@ -12,10 +12,12 @@ from pathlib import Path
 import cv2
 import faiss
 import numpy as np
+from astropy.io import fits
+from astropy.wcs import WCS
 
 import galindex
-from galindex.simulation import TYPES, simulate_picture
-from galindex.storage.reader import Reader
+from galindex.simulation import TYPES, simulate_flux, simulate_picture
+from galindex.store.reader import Reader
 
 ROOT = Path(__file__).parents[2]
 CONFIGS = Path(__file__).parent / "configs"
@@ -55,7 +57,7 @@ def save_labels(path, numbers):
 
 
 def build(*sources, **options):
-    return galindex.build(sources, **{"config": PLAIN, "workers": 1} | options)
+    return galindex.build(**{"sources": sources, "config": PLAIN, "workers": 1} | options)
 
 
 def contents(folder):
@@ -98,3 +100,16 @@ def wait_for(condition):
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.01)
     return value
+
+
+def save_fits(path, pixels, ra=150.0, dec=2.0):
+    """Centred on `ra` and `dec`, with pixels of 0.001 degrees."""
+    sky = WCS(naxis=2)
+    sky.wcs.ctype, sky.wcs.cdelt, sky.wcs.crval = ["RA---TAN", "DEC--TAN"], [-0.001, 0.001], [ra, dec]
+    sky.wcs.crpix = [(side + 1) / 2 for side in pixels.shape[::-1]]
+    fits.writeto(path, pixels, sky.to_header(), overwrite=True)
+    return path
+
+
+def flux(number):
+    return simulate_flux("spiral", np.random.default_rng(number), 48)[..., 1]

@@ -73,7 +73,7 @@ def test_a_refit_needs_no_images_and_equals_a_fresh_build(index, images, labels,
 
 def test_other_sources_are_refused_unless_replacing(index, tmp_path):
     other, before = save_many(tmp_path / "other", range(30, 35)), contents(index.folder)
-    with pytest.raises(GalindexError, match=r"`ingest`.*--index.*--replace"):
+    with pytest.raises(GalindexError, match=r"`ingest`.*`index=`.*`replace=True`"):
         build(other, index=index.folder)
     assert contents(index.folder) == before
 
@@ -126,7 +126,7 @@ def test_a_resumed_rebuild_keeps_what_was_done_meanwhile(images, folder, tmp_pat
 
 
 def test_new_descriptors_give_the_index_of_a_fresh_build(index, images, labels, tmp_path, reads, monkeypatch):
-    monkeypatch.setattr("galindex.storage.writer.COPIED_ENTRIES", 5)
+    monkeypatch.setattr("galindex.store.writer.COPIED_ENTRIES", 5)
     monkeypatch.setattr(batching, "BATCH_ROWS", 7)
     (images / "empty.png").touch()
     other = build(images, labels=labels, index=tmp_path / "other", config=COLOUR)
@@ -244,7 +244,7 @@ def test_an_index_may_hold_its_own_images(folder):
         ("families: []", "families"),
         ("families: [smell]", "'smell'"),
         ("extends: nothing", "extends is 'nothing'"),
-        ("subject: vector", "needs --vectors"),
+        ("subject: vector", "needs `vectors=`"),
         ("- a list", "key: value"),
         ("{", "cannot be read as YAML"),
     ],

@@ -12,25 +12,24 @@ from contextlib import closing
 import pytest
 
 from galindex import GalindexError, IngestReport, __version__
-from galindex.describing.cluster import PATIENCE_SETTING, ClusterPool
-from galindex.describing.workers import (
-    CHUNK_FILES,
-    CHUNKS_PER_WORKER,
+from galindex.features.job import (
     KILLED_ITS_WORKER,
-    Job,
     Task,
     describe_all,
 )
-from galindex.reading import discover
+from galindex.features.pipeline import Pipeline
+from galindex.parallel.cluster import PATIENCE_SETTING, ClusterPool
+from galindex.parallel.dispatch import CHUNK_TASKS, CHUNKS_PER_WORKER
 from tests.engine.faults import FaultyJob
 from tests.engine.support import PATIENCE, build, contents, python, save, save_many, wait_for
+from tests.images.samples import discover
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
 NO_GALINDEX = "import sys; sys.modules['galindex'] = None"
-JOB = Job(["colour-moments"], True)
+PIPELINE = Pipeline(("colour-moments",))
 
 
 class Cluster:
@@ -91,7 +90,7 @@ def cluster(scheduler):
 
 @pytest.fixture
 def tonight(tmp_path, monkeypatch):
-    monkeypatch.setattr("galindex.indexing.build.Job", FaultyJob)
+    monkeypatch.setattr("galindex.features.job.Job", FaultyJob)
     return save_many(tmp_path / "tonight", range(30, 50))
 
 
@@ -111,15 +110,15 @@ def test_the_work_in_flight_follows_the_threads(cluster, images):
     source, drawn = next(discover([images])), []
     cluster.add_workers()
     tasks = (drawn.append(number) or Task(source) for number in range(10**6))
-    with closing(describe_all(JOB, tasks, 10**6, scheduler=cluster.address)) as outcomes:
+    with closing(describe_all(PIPELINE, tasks, 10**6, scheduler=cluster.address)) as outcomes:
         for done in range(1, 100):
             next(outcomes)
-            assert len(drawn) - done < CHUNKS_PER_WORKER * CHUNK_FILES
+            assert len(drawn) - done < CHUNKS_PER_WORKER * CHUNK_TASKS
 
     with closing(ClusterPool(cluster.address)) as pool:
-        assert (pool.result(pool.submit(JOB, [])).outcomes, pool.size) == ([], 1)
+        assert (pool.result(pool.submit(list), PATIENCE), pool.size) == ([], 1)
         cluster.add_workers(threads=3)
-        assert wait_for(lambda: pool.result(pool.submit(JOB, [])) and pool.size == 4)
+        assert wait_for(lambda: pool.result(pool.submit(list), PATIENCE) == [] and pool.size == 4)
 
 
 def test_losing_every_worker_ends_the_run_and_blames_no_file(cluster, index, tonight):

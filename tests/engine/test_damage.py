@@ -77,7 +77,7 @@ def test_an_ingest_does_not_write_over_a_loss(index, tmp_path):
 
 @pytest.mark.parametrize("part", ["vectors", "sketches", "rows"])
 def test_an_altered_vector_file_fails_the_check_even_after_an_ingest(copy, tmp_path, cli, part):
-    flip(next(copy.glob(f"vectors/*.{part}")), 50)
+    flip(next(copy.glob(f"vectors/*.{part}")), 70)
     galindex.open(copy).ingest(save(tmp_path / "new.png", 100))
     assert "has been altered" in cli("info", "--check", "--index", copy).err
     assert galindex.build(index=copy).info(check=True)["count"] == 25
@@ -130,3 +130,27 @@ def test_a_newer_format_is_refused_even_by_replace(copy, images):
     for attempt in (galindex.open, lambda folder: build(images, index=folder, replace=True)):
         with pytest.raises(GalindexError, match=r"has index format 99.*upgrade galindex"):
             attempt(copy)
+
+
+def test_an_altered_faiss_header_is_noticed_on_opening(copy):
+    flip(next(copy.glob("vectors/*.vectors")), 50)
+    with pytest.raises(DamagedIndexError, match="has been altered"):
+        galindex.open(copy)
+    assert len(galindex.build(index=copy)) == 24
+
+
+def test_the_check_passes_while_another_process_rebuilds(index):
+    script = "import sys, galindex\nfor _ in range(25): galindex.build(index=sys.argv[1])"
+    builder, counts = python("-c", script, index.folder), []
+    while builder.poll() is None:
+        counts.append(index.info(check=True)["count"])
+    assert (builder.communicate()[1].count("Traceback"), {*counts}) == (0, {24})
+
+
+def test_the_check_passes_when_a_rebuild_deletes_the_files_that_it_has_mapped(index, monkeypatch):
+    def rebuild_elsewhere(folder):
+        script = "import sys, galindex; galindex.build(index=sys.argv[1])"
+        assert python("-c", script, folder).communicate(timeout=PATIENCE)[1].count("Traceback") == 0
+
+    monkeypatch.setattr("galindex.store.check._broken_page", rebuild_elsewhere)
+    assert index.info(check=True)["count"] == 24

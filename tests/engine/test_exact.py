@@ -1,5 +1,6 @@
 """Search against float64 brute force, on enough rows and threads to reach FAISS's inexact paths."""
 
+import faiss
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -70,6 +71,14 @@ def lines(ids, distances):
     return [list(zip(*line, strict=True)) for line in zip(ids.tolist(), distances.tolist(), strict=True)]
 
 
+@pytest.fixture(autouse=True, params=["flat", "pruned"])
+def route(request, monkeypatch):
+    """One query goes through the whole `IndexFlatL2` of so small an index, and otherwise the sketches."""
+    if request.param == "pruned":
+        monkeypatch.setattr("galindex.neighbours.exact.FLAT_VALUES", 0)
+    return request.param
+
+
 @pytest.fixture(scope="module", params=SHAPES)
 def survey(request, tmp_path_factory):
     return Survey(request.param, tmp_path_factory.mktemp("exact"))
@@ -106,3 +115,19 @@ def test_a_threshold_includes_its_boundary(survey, two_threads):
 def test_a_batch_large_enough_for_the_matrix_product(survey):
     found = lines(*survey.index.nearest(survey.vectors[:4100], k=3))
     assert found[::100] == [survey.expected(query)[:3] for query in survey.vectors[:4100:100]]
+
+
+@pytest.mark.parametrize("survey", ["falling"], indirect=True)
+def test_the_neighbours_are_those_of_a_stock_flat_index(survey, route, monkeypatch):
+    stock, searched, search = faiss.IndexFlatL2(WIDTH), [], faiss.IndexFlatL2.search
+    stock.add(survey.vectors)
+    expected = survey.ids[stock.search(survey.queries, K)[1]].tolist()
+    monkeypatch.setattr(
+        faiss.IndexFlatL2, "search", lambda flat, *asked: searched.append(flat) or search(flat, *asked)
+    )
+    assert [
+        [one.id for one in survey.index.search(query, k=K).neighbours] for query in survey.queries
+    ] == expected
+    # Those that read the mapped file in place.
+    assert [flat.ntotal for flat in searched if not flat.codes.is_owned] == [ROWS] * 30 * (route == "flat")
+    assert survey.index.nearest(survey.queries, k=K)[0].tolist() == expected

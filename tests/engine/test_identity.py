@@ -155,7 +155,8 @@ def test_an_emptied_index_can_be_filled_again(index, images):
     assert index.search(images / "g001.png").neighbours == []
     with pytest.raises(GalindexError, match="holds no galaxies"):
         build(index=index.folder)
-    assert index.ingest(images).added == 24
+    assert index.ingest(images) == IngestReport(left_out=24)
+    assert index.ingest(images, restore=True) == IngestReport(added=24)
 
 
 def test_a_folder_whose_name_is_not_utf8_is_skipped(index, images, tmp_path):

@@ -6,7 +6,9 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
+import time
+from contextlib import closing, contextmanager, suppress
+from functools import partial
 
 import numpy as np
 import psutil
@@ -14,11 +16,11 @@ import pytest
 
 import galindex
 from galindex import GalindexError, IngestReport
-from galindex.describing import describe as describing
-from galindex.describing import workers
-from galindex.describing.workers import Job, Task
-from galindex.reading import discover
-from galindex.storage.writer import published_manifest
+from galindex.features import describe as describing
+from galindex.features.job import KILLED_ITS_WORKER, Job, Task
+from galindex.features.pipeline import Pipeline
+from galindex.parallel.processes import LocalPool
+from galindex.store.writer import published_manifest
 from tests.engine import moments
 from tests.engine.faults import DoomedJob, FaultyJob
 from tests.engine.support import (
@@ -35,6 +37,7 @@ from tests.engine.support import (
     save_table,
     wait_for,
 )
+from tests.images.samples import discover
 
 MOMENTS = 6  # for each command and signal, one from each equal stretch of its run
 COMMANDS = {
@@ -132,10 +135,10 @@ def test_no_worker_outlives_a_stopped_ingest(index, tmp_path, reads, when, how):
 
 
 def test_a_file_that_kills_its_workers_is_skipped_alone_every_night(index, tmp_path, monkeypatch):
-    monkeypatch.setattr("galindex.indexing.build.Job", FaultyJob)
+    monkeypatch.setattr("galindex.features.job.Job", FaultyJob)
     tonight = save_many(tmp_path / "tonight", range(30, 40))
     save(tonight / "g032-crash.png", 100)
-    skipped = [(str(save(tonight / "g036-poison.png", 101)), workers.KILLED_ITS_WORKER)]
+    skipped = [(str(save(tonight / "g036-poison.png", 101)), KILLED_ITS_WORKER)]
     assert index.ingest(tonight, workers=2) == IngestReport(added=11, skipped=skipped)
 
     # One file is too few for a pool, but reading this one in the main process would be fatal.
@@ -149,12 +152,12 @@ def test_a_file_that_killed_a_short_run_is_given_to_a_worker_next_time(index, tm
     with faulty_command("ingest", tonight, "--index", index.folder) as program:
         assert program.wait(PATIENCE) == -signal.SIGKILL
     with faulty_command("ingest", tonight, "--index", index.folder, "--workers", 2) as program:
-        assert program.communicate(timeout=PATIENCE)[1].endswith(f"poison.png: {workers.KILLED_ITS_WORKER}\n")
+        assert program.communicate(timeout=PATIENCE)[1].endswith(f"poison.png: {KILLED_ITS_WORKER}\n")
     assert "g030" in index
 
 
 def test_workers_that_always_die_blame_no_file(index, tmp_path, monkeypatch):
-    monkeypatch.setattr("galindex.indexing.build.Job", DoomedJob)
+    monkeypatch.setattr("galindex.features.job.Job", DoomedJob)
     with pytest.raises(GalindexError, match="the workers die even with no file"):
         index.ingest(save_many(tmp_path / "tonight", range(30, 36)), workers=2)
     assert index.info()["skipped"] == []
@@ -174,8 +177,10 @@ def test_an_exception_on_one_file_skips_only_that(index, tmp_path, monkeypatch, 
     monkeypatch.setattr(describing, "describe_many", failing)
     report = index.ingest(save_many(tmp_path / "tonight", range(30, 33)))
     assert (report.added, [reason in skipped.reason for skipped in report.skipped]) == (2, [True])
-    together = Job(["colour-moments"], True)([Task(source) for source in discover([tmp_path / "tonight"])])
-    assert [isinstance(outcome, GalindexError) for outcome in together.outcomes] == [False, True, False]
+    together = Job(Pipeline(("colour-moments",)))(
+        [Task(source) for source in discover([tmp_path / "tonight"])]
+    )
+    assert [isinstance(outcome, GalindexError) for outcome in together] == [False, True, False]
 
 
 @pytest.fixture
@@ -225,3 +230,18 @@ def test_a_full_disk_is_reported_and_the_ingest_resumes(big_ingest, folder, tmp_
     assert ended.stderr.count("\n") == 1
     assert "is the disk full?" in ended.stderr
     assert_resumes(cli, big_ingest, folder.with_suffix(".full"))
+
+
+def test_a_stopped_worker_is_replaced(index, tmp_path, monkeypatch):
+    monkeypatch.setattr("galindex.features.job.Job", FaultyJob)
+    monkeypatch.setattr("galindex.parallel.processes.POLL_SECONDS", 0.05)
+    tonight = save_many(tmp_path / "tonight", range(30, 36))
+    save(tonight / "g032-stop.png", 100)
+    assert index.ingest(tonight, workers=2) == IngestReport(added=7)
+    assert not psutil.pid_exists(int((tonight / "g032-stop.pid").read_text()))
+
+
+def test_a_worker_that_never_answers_is_given_up():
+    with closing(LocalPool(1)) as pool:
+        assert pool.result(pool.submit(partial(time.sleep, 10 * PATIENCE)), patience=0.5) is None
+        assert pool.result(pool.submit(list)) == []

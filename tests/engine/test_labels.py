@@ -1,24 +1,8 @@
 import numpy as np
 import pytest
-from astropy.io import fits
-from astropy.wcs import WCS
 
 from galindex import GalindexError, IngestReport
-from galindex.simulation import simulate_flux
-from tests.engine.support import build, contents, save, save_table
-
-
-def save_fits(path, pixels, ra=150.0, dec=2.0):
-    """Centred on `ra` and `dec`, with pixels of 0.001 degrees."""
-    sky = WCS(naxis=2)
-    sky.wcs.ctype, sky.wcs.cdelt, sky.wcs.crval = ["RA---TAN", "DEC--TAN"], [-0.001, 0.001], [ra, dec]
-    sky.wcs.crpix = [(side + 1) / 2 for side in pixels.shape[::-1]]
-    fits.writeto(path, pixels, sky.to_header())
-    return path
-
-
-def flux(number):
-    return simulate_flux("spiral", np.random.default_rng(number), 48)[..., 1]
+from tests.engine.support import build, contents, flux, save, save_fits, save_table
 
 
 def matching(index, where):
@@ -96,6 +80,7 @@ def test_a_later_table_renames_a_galaxy_without_moving_it(index, images, tmp_pat
     after = contents(index.folder)
     assert after.keys() ^ before.keys() == {"g001", "NGC 1"}
     assert after["NGC 1"][1:] == before["g001"][1:]
+    assert (index.galaxy("g001").id, index.ingest(images)) == ("NGC 1", IngestReport(unchanged=24))
 
 
 def test_unmatched_rows_and_images_are_counted_in_one_line(images, folder, tmp_path, cli):

@@ -6,7 +6,7 @@ from astropy.io import fits
 from astropy.table import Table
 
 from galindex import GalindexError
-from galindex.inputs import Inputs
+from galindex.inputs.inputs import Inputs
 from tests.engine.support import build, picture
 
 
@@ -30,7 +30,9 @@ def test_pixels_in_place_of_paths_point_to_search(index):
 
 def test_bands_may_be_a_list(tmp_path):
     fits.writeto(tmp_path / "a.fits", np.ones((3, 16, 16)))
-    listed, written = ([*Inputs([str(tmp_path)], {"bands": b}).sources()] for b in (["g", "r", "z"], "g,r,z"))
+    listed, written = (
+        [*Inputs([str(tmp_path)], {"bands": b}, None).sources()] for b in (["g", "r", "z"], "g,r,z")
+    )
     assert listed == written
     assert listed[0].part["bands"] == ["g", "r", "z"]
 

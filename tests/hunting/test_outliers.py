@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from galindex import GalindexError
-from galindex.searching.cells import CELL_ROWS
+from galindex.neighbours.partitions import PARTITION_ROWS
 from tests.hunting.samples import ids_of, names, vector_index, write_table
 
 
@@ -13,7 +13,7 @@ def clusters(count):
     return vectors.astype(np.float32), np.array(["a", "b", "c"])[classes]
 
 
-@pytest.mark.parametrize("count", [300, 2 * CELL_ROWS + 100])
+@pytest.mark.parametrize("count", [300, 2 * PARTITION_ROWS + 100])
 def test_planted_faults_are_found(tmp_path, count):
     vectors, labels = clusters(count)
     vectors[[7, 8, 9], [10, 11, 12]] += [30, 50, 70]
@@ -64,7 +64,7 @@ def test_tiny_and_emptied_indexes(tmp_path):
         index.outliers(kind="strange")
 
 
-@pytest.mark.parametrize("count", [300, CELL_ROWS + 100])
+@pytest.mark.parametrize("count", [300, PARTITION_ROWS + 100])
 def test_the_map_keeps_classes_together(tmp_path, count):
     vectors, labels = clusters(count)
     drawn = vector_index(tmp_path, vectors, label=labels).map()

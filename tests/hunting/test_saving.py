@@ -6,7 +6,7 @@ from astropy.table import Table
 from PIL import Image
 
 from galindex import GalindexError
-from galindex.presenting import sheets
+from galindex.output import sheets
 from tests.hunting.samples import ids_of, vector_index
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from astropy.coordinates import SkyCoord
 
-from galindex import BadImageError, GalindexError, reading
+from galindex import BadImageError, GalindexError
 from tests.hunting.samples import ids_of, names, vector_index
 
 COUNT = 3000
@@ -148,7 +148,7 @@ def test_an_indexed_file_is_listed_but_does_not_vote(survey, images):
 
 
 def test_a_cutout_is_searched_as_its_file_is(survey, images):
-    cutout = reading.read_bytes((images / "sim0005.jpg").read_bytes(), "sim0005.jpg")
+    cutout = survey.read((images / "sim0005.jpg").read_bytes(), "sim0005.jpg")
     assert survey.search(cutout) == survey.search(images / "sim0005.jpg")
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from galindex.evaluating.labelled import LabelledSet
-from galindex.recipe import load_recipe
+from galindex.evaluation.labelled import LabelledSet
+from galindex.model.recipe import load_recipe
 
 
 def formula_picture():

@@ -3,10 +3,10 @@ import pytest
 from scipy import stats
 
 from galindex.errors import GalindexError
-from galindex.evaluating import compare as comparing
-from galindex.evaluating import compare_methods
-from galindex.evaluating.compare_noise import holm, paired_test
-from galindex.fitting.selectors import Trial
+from galindex.model.selection import Trial
+from galindex.papers import compare as comparing
+from galindex.papers import compare_methods
+from galindex.papers.compare_noise import holm, paired_test
 from tests.papers.samples import blobs, labelled, quick_recipe
 
 FEATURES = [f"{family}.{number}" for family in ("rgb-histogram", "region-entropy") for number in range(4)]

@@ -4,16 +4,16 @@ from scipy import stats
 from skimage.color import rgb2hsv
 from skimage.feature import graycomatrix, graycoprops
 
-from galindex.cutout import COLOUR_BANDS, Cutout
-from galindex.describing.families import family, feature_names
-from galindex.describing.families.co_occurrence import co_occurrence_matrices, texture_statistics
-from galindex.describing.families.colour_moments import colour_moments
-from galindex.describing.families.contour_moments import contour_moments
-from galindex.describing.families.dominant_hsv import dominant_hsv, regions
-from galindex.describing.families.region_entropy import region_entropy
-from galindex.describing.families.rgb_histogram import rgb_histogram
-from galindex.describing.subject import Subject
-from galindex.recipe import load_recipe
+from galindex.features.families import family, feature_names
+from galindex.features.scene import Scene
+from galindex.images.cutout import COLOUR_BANDS, Cutout
+from galindex.model.recipe import load_recipe
+from galindex.papers.families.co_occurrence import co_occurrence_matrices, texture_statistics
+from galindex.papers.families.colour_moments import colour_moments
+from galindex.papers.families.contour_moments import contour_moments
+from galindex.papers.families.dominant_hsv import dominant_hsv, regions
+from galindex.papers.families.region_entropy import region_entropy
+from galindex.papers.families.rgb_histogram import rgb_histogram
 from tests.papers.pinned import PINNED
 from tests.papers.samples import formula_picture
 
@@ -115,7 +115,7 @@ def test_a_grey_photograph_counts_as_three_equal_channels(measure):
 @pytest.mark.parametrize(("config", "count"), [("paper", 9 + 20 + 4), ("seo", 48 + 27 + 9)])
 def test_released_values_never_change(config, count):
     subject, families = (
-        Subject(Cutout(formula_picture(), COLOUR_BANDS, False, "formula")),
+        Scene(Cutout(formula_picture(), COLOUR_BANDS, False, "formula"), "asinh-25"),
         load_recipe(config).families,
     )
     assert len(set(feature_names(families))) == count

@@ -3,9 +3,9 @@ import pytest
 from scipy.stats import binomtest
 
 from galindex.errors import GalindexError
-from galindex.evaluating import evaluate
-from galindex.evaluating.evaluate import cross_validate, splits
-from galindex.evaluating.scores import Retrieved, score
+from galindex.evaluation import evaluate
+from galindex.evaluation.evaluate import cross_validate, splits
+from galindex.evaluation.scores import Retrieved, score
 from tests.papers.samples import blobs, labelled, quick_recipe
 
 

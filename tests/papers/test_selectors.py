@@ -3,9 +3,9 @@ import pytest
 from sklearn.model_selection import PredefinedSplit, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
-from galindex.fitting.fit import fit_model
-from galindex.fitting.fitness import KnnFitness
-from galindex.fitting.selectors import SELECTOR_MODULES, Trial, select
+from galindex.model.fit import fit_model
+from galindex.model.fitness import KnnFitness
+from galindex.model.selection import SELECTOR_MODULES, Trial, select
 from tests.papers.samples import blobs, quick_recipe
 
 SEARCHES = [name for name in SELECTOR_MODULES if name != "random"]

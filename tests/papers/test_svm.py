@@ -6,11 +6,12 @@ from sklearn.svm import SVC
 
 import galindex
 from galindex.errors import GalindexError
-from galindex.fitting import fit, svm
-from galindex.fitting.hybrid import SvmFitness, decode_settings, evolve, tune
-from galindex.fitting.model import Model
-from galindex.fitting.svm import Settings, fit_svm, predict
-from galindex.recipe import load_recipe
+from galindex.model import fit, svm
+from galindex.model.model import Model
+from galindex.model.recipe import load_recipe
+from galindex.model.svm import Settings, fit_svm
+from galindex.model.svm_tuning import SvmFitness, tune
+from galindex.papers.hybrid import decode_settings, evolve
 from tests.papers.samples import blobs, quick_recipe
 
 
@@ -23,16 +24,16 @@ def test_predictions_are_scikit_learns(classes, monkeypatch):
     monkeypatch.setattr(svm, "BLOCK_VALUES", 10_000)
     features, numbers = blobs(200, 8, classes, gap=1.5)
     labels, queries = np.char.add("type ", numbers.astype(str)), blobs(500, 8, classes, gap=1, seed=1)[0]
-    arrays = fit_svm(features, labels, Settings(5, 2), np.random.default_rng(0))
+    machine = fit_svm(features, labels, Settings(5, 2), np.random.default_rng(0))
     oracle = SVC(C=5, gamma=2 / features.var(axis=0).sum()).fit(features, labels)
-    assert predict(arrays, queries).tolist() == oracle.predict(queries).tolist()
+    assert machine.predict(queries).tolist() == oracle.predict(queries).tolist()
 
 
 def test_training_is_capped_and_keeps_a_rare_class(monkeypatch):
     monkeypatch.setattr(svm, "TRAINING_ROWS", 30)
     labels = np.array(["common"] * 297 + ["rare"] * 3)
-    arrays = fit_svm(blobs(300, 4)[0], labels, Settings(1, 100), np.random.default_rng(0))
-    assert arrays["counts"].tolist() == [27, 3]
+    machine = fit_svm(blobs(300, 4)[0], labels, Settings(1, 100), np.random.default_rng(0))
+    assert machine.counts.tolist() == [27, 3]
 
 
 @pytest.mark.parametrize(
@@ -66,7 +67,7 @@ def test_the_stored_svm_types_new_rows(method):
     assert "Hold-out accuracy: 100.0% on 20 images" in model.notes[0]
     assert "trained on all 100" in model.notes[0]
     stored, (queries, truth) = Model.from_arrays(model.to_arrays()), blobs(30, 4, gap=12, seed=1)
-    assert predict(stored.svm, stored.scaled(queries)).tolist() == truth.astype(str).tolist()
+    assert stored.classifier.predict(stored.scaled(queries)).tolist() == truth.astype(str).tolist()
 
 
 def test_the_hold_out_exposes_a_search_that_fitted_noise():
@@ -87,7 +88,7 @@ def test_the_search_never_sees_the_hold_out(monkeypatch):
 
 def test_a_class_of_one_is_still_learned():
     model = fitted(blobs(30, 4)[0], np.array([0] * 29 + [1]), quick_recipe("seo"))
-    assert model.svm["names"].tolist() == ["0", "1"]
+    assert model.classifier.names.tolist() == ["0", "1"]
 
 
 def test_refusals():

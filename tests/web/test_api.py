@@ -10,7 +10,7 @@ from fastapi.testclient import TestClient
 
 import galindex
 from galindex import GalindexError
-from galindex.presenting.sheets import data_uri
+from galindex.output.sheets import data_uri
 from galindex.simulation import simulate_flux
 from galindex.web import guard, uploads
 from galindex.web.api import create_app

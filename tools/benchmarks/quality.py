@@ -22,12 +22,12 @@ from surveys import (
     without,
 )
 
-from galindex.evaluating.evaluate import retrieve, splits
-from galindex.evaluating.labelled import LabelledSet
-from galindex.evaluating.scores import Retrieved
-from galindex.fitting.fit import UNLABELLED
-from galindex.fitting.model import Model
-from galindex.recipe import load_recipe
+from galindex.evaluation.evaluate import retrieve, splits
+from galindex.evaluation.labelled import LabelledSet
+from galindex.evaluation.scores import Retrieved
+from galindex.model.classifier import UNLABELLED
+from galindex.model.model import Model
+from galindex.model.recipe import load_recipe
 
 HEADERS = [*LABEL_COLUMNS, "Attribute gap"]
 UNMASKED = DEFAULT.changed(selection={"method": "none"})

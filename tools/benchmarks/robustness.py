@@ -11,9 +11,12 @@ from common import LABEL_COLUMNS, print_table, run_parts, seconds, shown
 from surveys import DEFAULT, built, cell, cross_validated, fitter, labelled, scores
 
 import galindex
-from galindex.describing.describe import describe
-from galindex.describing.families.morphology import Morphology
-from galindex.reading import Source, discover, read, read_array
+from galindex.features.describe import describe
+from galindex.features.families.morphology import Morphology
+from galindex.features.pipeline import Pipeline
+from galindex.images.discovery import discover
+from galindex.images.loading import read, read_array
+from galindex.images.source import Source
 
 COPIES = 500
 Change = Callable[[np.ndarray, np.random.Generator], np.ndarray]
@@ -78,7 +81,9 @@ def degraded(data: Path, scratch: Path) -> None:
     def measured(survey: Path, change: Change) -> str:
         rng, galaxies = np.random.default_rng(0), labelled(built(survey, scratch))
         images = (change(_rgb(survey / "images" / f"{name}.jpg"), rng) for name in galaxies.ids)
-        features = np.array([describe(read_array(image), DEFAULT.families).features for image in images])
+        features = np.array(
+            [describe(read_array(image), Pipeline(tuple(DEFAULT.families))).features for image in images]
+        )
         return cell(scores(cross_validated(dataclasses.replace(galaxies, features=features), fitter())))
 
     rows = (
@@ -104,8 +109,10 @@ def statmorph(data: Path, scratch: Path) -> None:
     for source in discover([data / "fits" / "kids", data / "fits" / "sdss" / "G*"]):
         assert isinstance(source, Source)
         cutout = read(source)
-        describe(cutout, ["morphology"])
-        our_time += seconds(lambda cutout=cutout: ours.append(describe(cutout, ["morphology"]).features))  # type: ignore[misc]
+        describe(cutout, Pipeline(("morphology",)))
+        our_time += seconds(
+            lambda: ours.append(describe(cutout, Pipeline(("morphology",))).features)  # noqa: B023
+        )
         image = cutout.pixels[..., 0].astype(float)
         image /= 1.4826 * np.median(np.abs(image - np.median(image)))
         regions = ndimage.label(ndimage.gaussian_filter(image, 2) > 1)[0]

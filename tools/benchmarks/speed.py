@@ -15,13 +15,11 @@ import numpy as np
 from common import cli, linked_copies, print_table, run_parts, seconds, shown
 from surveys import built, labelled
 
-from galindex.fitting.fitness import KnnFitness
-from galindex.fitting.scaling import fit_scaling
-from galindex.indexing.batching import append_vectors
-from galindex.searching.fitted import Fitted
-from galindex.storage.edit import Edit
-from galindex.storage.layout import Record
-from galindex.storage.writer import writing
+from galindex.model.fitness import KnnFitness
+from galindex.model.scaling import fit_scaling
+from galindex.store.edit import Edit
+from galindex.store.layout import Record
+from galindex.store.writer import writing
 
 CORES = os.cpu_count() or 1
 FILES = 10_000
@@ -78,6 +76,7 @@ def ingest(data: Path, scratch: Path) -> None:
 
 
 def cluster(data: Path, scratch: Path) -> None:
+    import dask
     from distributed import LocalCluster
 
     index, images = (
@@ -86,7 +85,18 @@ def cluster(data: Path, scratch: Path) -> None:
     )
     local = _ingest(index, images)
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": logging.ERROR}
-    with LocalCluster(n_workers=CORES, threads_per_worker=1, **loopback) as workers:
+    # The workers' environment is that of docs/scale.md.
+    tuning = {
+        "OPENCV_FOR_THREADS_NUM": 1,
+        "MALLOC_TRIM_THRESHOLD_": 128 << 20,
+        "MALLOC_MMAP_THRESHOLD_": 32 << 20,
+    }
+    with (
+        dask.config.set(
+            {f"distributed.nanny.pre-spawn-environ.{name}": value for name, value in tuning.items()}
+        ),
+        LocalCluster(n_workers=CORES, threads_per_worker=1, **loopback) as workers,
+    ):
         remote = _ingest(index, images, "--scheduler", workers.scheduler_address)
     print(f"{FILES:,} JPEGs: {shown(local)} locally and {shown(remote)} on Dask, {remote / local - 1:+.0%}")
 
@@ -116,17 +126,14 @@ def _grown(index: Path, rows: int) -> Path:
     folder, rng = shutil.copytree(index, index.with_name("grown")), np.random.default_rng(0)
     with writing(folder) as writer:
         with writer.view() as view:
-            real, fitted = (
-                view.descriptors(range(view.manifest.rows)),
-                Fitted.from_arrays(view.model_arrays()),
-            )
+            real, fitted = (view.descriptors(range(view.manifest.rows)), view.stored_model())
 
         def add(edit: Edit) -> None:
             count = min(20_000, rows - edit.manifest.rows)
             noise = 0.4 * real.std(axis=0) * rng.standard_normal((count, real.shape[1]), np.float32)
             for features in real[rng.integers(len(real), size=count)] + noise:
                 edit.add(Record(f"made{edit.manifest.rows:08}", run=2), features)
-            append_vectors(writer, edit, fitted)
+            edit.append_vectors(folder, fitted)
 
         while writer.manifest().rows < rows:
             writer.edit(add)

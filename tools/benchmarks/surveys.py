@@ -9,14 +9,14 @@ import numpy as np
 from common import LABEL_COLUMNS
 
 import galindex
-from galindex.describing.families import family_columns, feature_names
-from galindex.evaluating.evaluate import retrieve, splits
-from galindex.evaluating.labelled import LabelledSet, labelled_set
-from galindex.evaluating.scores import Retrieved, headline
-from galindex.fitting.fit import UNLABELLED, fit_model
-from galindex.fitting.model import Model
-from galindex.recipe import Recipe, load_recipe
-from galindex.storage.reader import Reader
+from galindex.evaluation.evaluate import retrieve, splits
+from galindex.evaluation.labelled import LabelledSet, labelled_set
+from galindex.evaluation.scores import Retrieved, headline
+from galindex.features.families import family_columns, feature_names
+from galindex.model.fit import UNLABELLED, fit_model
+from galindex.model.model import Model
+from galindex.model.recipe import Recipe, load_recipe
+from galindex.store.reader import Reader
 
 K, FOLDS = 20, 5
 DEFAULT = load_recipe("default")

@@ -14,8 +14,8 @@ from astropy.io import fits
 from common import cli, print_table, run_parts, seconds, shown
 
 import galindex
+from galindex.catalogues.catalogue import read_catalogue
 from galindex.simulation import TYPES, simulate_flux, simulate_picture
-from galindex.tables.catalogue import read_catalogue
 
 SIZES = (2_000, 20_000)
 DISTINCT = 1000

@@ -1,0 +1,1 @@
+"""Users' tables: reading them, comparing their labels, and filtering on their columns."""

@@ -1,0 +1,226 @@
+"""A user's table of galaxies: ids, labels, sky positions and whatever else it holds."""
+
+import os
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from galindex.catalogues.cells import as_text, as_values, is_text
+from galindex.catalogues.coordinates import DEC, RA, find_axis, to_degrees
+from galindex.catalogues.formats import Column, load_file, load_table
+from galindex.catalogues.identity import one_label_per_id, read_ids, read_labels
+from galindex.catalogues.names import RESERVED, RESERVED_SUFFIX, LabelChoices
+from galindex.errors import GalindexError, MissingLibraryError
+
+if TYPE_CHECKING:
+    from astropy.table import Table
+
+_FILE_COLUMNS = (
+    *("file", "filename", "file_name", "file name", "path", "filepath", "file_path"),
+    *("image", "image_file", "image_path", "image_name", "cutout"),
+)
+_LISTED_COLUMNS = 60
+
+
+class Entry(NamedTuple):
+    """One row. `ra` and `dec` are degrees, and `columns` leaves out missing values."""
+
+    id: str
+    label: str | None
+    ra: float | None
+    dec: float | None
+    columns: dict[str, str | int | float | bool]
+
+
+class Catalogue:
+    """The rows of a table in their original order, repeats included. `read_catalogue` makes one."""
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        ids: pa.Array,
+        files: pa.Array | None,
+        labels: pa.Array | None,
+        sky: tuple[pa.Array, pa.Array] | None,
+        columns: dict[str, pa.Array],
+    ) -> None:
+        self.name = name
+        self.has_labels, self.has_positions = labels is not None, sky is not None
+        self.classes: list[str] = [] if labels is None else labels.dictionary.to_pylist()
+        self._ids, self._files, self._columns = ids, files, columns
+        absent = pa.nulls(len(ids))
+        self._labels = absent if labels is None else labels
+        self._ra, self._dec = sky or (absent, absent)
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    @cached_property
+    def ids(self) -> list[str]:
+        return self._ids.to_pylist()
+
+    @cached_property
+    def files(self) -> list[str] | None:
+        """The file column, if there is one, with "" for an empty cell."""
+        return None if self._files is None else self._files.fill_null("").to_pylist()
+
+    @property
+    def column_names(self) -> Collection[str]:
+        return self._columns.keys()
+
+    def align(self, known: Collection[str], holds_numbers: Callable[[str], bool]) -> None:
+        """Spell the columns as an index with the `known` ones does, and read a lone "?" as it would."""
+        spellings = {name.casefold(): name for name in known if name not in self._columns}
+        aligned = {}
+        for name, cells in self._columns.items():
+            name = name if name in known else spellings.pop(name.casefold(), name)
+            is_doubtful = is_text(cells) and name in known and holds_numbers(name)
+            aligned[name] = as_values(cells, among_numbers=True) if is_doubtful else cells
+        self._columns = aligned
+
+    def classes_among(self, rows: np.ndarray) -> list[str]:
+        """The labels that occur in the rows marked True."""
+        return self._labels.filter(pa.array(rows)).unique().drop_null().to_pylist() if self.has_labels else []
+
+    def entries(self, rows: Sequence[int]) -> list[Entry]:
+        wanted = pa.array(np.asarray(rows, dtype=np.int64))
+        arrays = (self._ids, self._labels, self._ra, self._dec, *self._columns.values())
+        return [
+            Entry(
+                id, label, ra, dec, {n: v for n, v in zip(self._columns, rest, strict=True) if v is not None}
+            )
+            for id, label, ra, dec, *rest in zip(*(a.take(wanted).to_pylist() for a in arrays), strict=True)
+        ]
+
+    def positions(self) -> list[tuple[str, float, float]]:
+        """The id, ra and dec of every row that has a position."""
+        placed = self._ra.is_valid()
+        if not placed.true_count:
+            raise GalindexError(f"{self.name}: it has no sky positions. Add the columns 'ra' and 'dec'.")
+        arrays = (self._ids, self._ra, self._dec)
+        return list(zip(*(array.filter(placed).to_pylist() for array in arrays), strict=True))
+
+
+def read_catalogue(
+    path: "str | os.PathLike[str] | pa.Table | Table",
+    *,
+    id_column: str | None = None,
+    label_column: str | None = None,
+    classes: Mapping[str, tuple[float, float]] | None = None,
+    usual: LabelChoices | None = None,
+) -> Catalogue:
+    """Read a table from a file, or take an astropy or pyarrow table.
+
+    A column that is not named is the first of the `usual` ones that the table has; failing those, `id` or
+    a column of file names, and `label`, which may be absent. `classes` gives each class an inclusive range
+    of a numeric label column; the first match wins.
+    """
+    name, usual = (
+        os.fspath(path) if isinstance(path, str | os.PathLike) else "the catalogue",
+        usual or LabelChoices(),
+    )
+    try:
+        if isinstance(path, str | os.PathLike):
+            keys = [id_column] if id_column else [*usual.id_columns, "id", *_FILE_COLUMNS]
+            columns = load_file(Path(path).expanduser(), [key.strip().casefold() for key in keys])
+        else:
+            columns = load_table(path)
+        return _interpret(name, columns, id_column, label_column, classes, usual)
+    except MissingLibraryError:
+        raise
+    except GalindexError as error:
+        raise GalindexError(f"{name}: {error}") from error.__cause__
+    finally:
+        pa.default_memory_pool().release_unused()  # The parsed text outweighs what is kept.
+
+
+def _interpret(
+    name: str,
+    columns: list[Column],
+    id_column: str | None,
+    label_column: str | None,
+    classes: Mapping[str, tuple[float, float]] | None,
+    usual: LabelChoices,
+) -> Catalogue:
+    def first(names: Sequence[str]) -> Column | None:
+        return next(filter(None, (_find(columns, name) for name in names)), None)
+
+    if all(
+        _find(columns, own) for own in ("id", "ingest_run", "label_source")
+    ):  # an export, perhaps corrected
+        usual = LabelChoices()
+    file = next((c for key in _FILE_COLUMNS if (c := _find(columns, key)) and is_text(c.cells)), None)
+    key = first([id_column]) if id_column else first([*usual.id_columns, "id"]) or file
+    if key is None:
+        raise _no_such_column(columns, id_column or [*usual.id_columns, "id"][0], "`id_column=`")
+    label = first([label_column] if label_column else [*usual.label_columns, "label"])
+    if label is None and label_column:
+        raise _no_such_column(columns, label_column, "`label_column=`")
+    _drop_empty_rows(columns, key)
+
+    ids = read_ids(key, are_files=key is file)
+    labels = one_label_per_id(ids, read_labels(label, classes)) if label else None
+    used = [key] if key is not file else []
+    if label and label.name.casefold() == "label":
+        used.append(label)
+
+    sky = None
+    if (ra := find_axis(columns, RA)) and (dec := find_axis(columns, DEC)):
+        sky = _complete_pairs(to_degrees(ra, RA), to_degrees(dec, DEC))
+        used += [ra, dec]
+    others = _other_columns(columns, used)
+    files = as_text(file.cells) if file else None
+    return Catalogue(name, ids=ids, files=files, labels=labels, sky=sky, columns=others)
+
+
+def _find(columns: list[Column], name: str) -> Column | None:
+    """The column of that name; case counts only where it tells two columns apart."""
+    name = name.strip()
+    alike = [column for column in columns if column.name.casefold() == name.casefold()]
+    found = [column for column in alike if column.name == name] or alike
+    if len(found) > 1:
+        raise GalindexError(f"it has {len(found)} columns called {name!r}. Rename all but one.")
+    return found[0] if found else None
+
+
+def _no_such_column(columns: list[Column], name: str, option: str) -> GalindexError:
+    names = [repr(column.name[:40]) for column in columns if column.name]
+    listed = ", ".join(names[:_LISTED_COLUMNS]) + (", ..." if len(names) > _LISTED_COLUMNS else "")
+    return GalindexError(f"it has no column {name!r}. Choose one with {option}: {listed}.")
+
+
+def _drop_empty_rows(columns: list[Column], key: Column) -> None:
+    empty = as_text(key.cells).is_null()
+    for column in columns:
+        if not empty.true_count:
+            break
+        empty = pc.and_(empty, as_text(column.cells).is_null())
+    if not empty.false_count:
+        raise GalindexError("it has no rows. Give a table with one row for each galaxy.")
+    if empty.true_count:
+        for column in columns:
+            column.cells = column.cells.filter(pc.invert(empty))
+
+
+def _complete_pairs(ra: pa.Array, dec: pa.Array) -> tuple[pa.Array, pa.Array]:
+    return pc.if_else(dec.is_valid(), ra, None), pc.if_else(ra.is_valid(), dec, None)
+
+
+def _other_columns(columns: list[Column], used: list[Column]) -> dict[str, pa.Array]:
+    others: dict[str, pa.Array] = {}
+    for number, column in enumerate(columns, 1):
+        if column in used:
+            continue
+        name = column.name or f"column_{number}"
+        if name.casefold() in RESERVED:
+            name += RESERVED_SUFFIX
+        while name in others:
+            name += f"_{number}"
+        others[name] = as_values(column.cells)
+    return others

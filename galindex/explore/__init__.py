@@ -1,0 +1,1 @@
+"""Views of the whole collection: pages, outliers and the map."""

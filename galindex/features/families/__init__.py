@@ -1,0 +1,57 @@
+"""The descriptor families. To add one, write a module that defines `FAMILY` and name it here.
+
+An index records its families by name, so a released family's values must never change.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from galindex.features.scene import Scene
+
+_OWN = (
+    *("morphology", "light-profile", "colour-profile", "isophotes", "bars", "rings", "arms", "clumps"),
+    *("ridges", "dust", "companions"),
+)
+_OF_PAPERS = (
+    "colour-moments",
+    "co-occurrence",
+    "contour-moments",
+    "rgb-histogram",
+    "dominant-hsv",
+    "region-entropy",
+)
+FAMILY_MODULES = {
+    name: f"{package}.{name.replace('-', '_')}"
+    for package, names in ((__name__, _OWN), ("galindex.papers.families", _OF_PAPERS))
+    for name in names
+}
+
+
+@dataclass(frozen=True)
+class Family:
+    """Features that are measured together. `measure` gives one value each, NaN where there is none."""
+
+    aspect: Literal["colour", "texture", "shape"]
+    features: Sequence[str]
+    measure: Callable[["Scene"], np.ndarray]
+
+
+@cache
+def family(name: str) -> Family:
+    return import_module(FAMILY_MODULES[name]).FAMILY
+
+
+def feature_names(families: Sequence[str]) -> list[str]:
+    """Full names such as `isophotes.axis_ratio`, in the order in which they are stored."""
+    return [f"{name}.{feature}" for name in families for feature in family(name).features]
+
+
+def family_columns(features: Sequence[str], families: Sequence[str]) -> np.ndarray:
+    """Which of the stored features belong to `families`. A user's own vectors have none, and all count."""
+    return np.array([feature.partition(".")[0] in families or "." not in feature for feature in features])

@@ -1,0 +1,38 @@
+"""Clumpiness: how much fine, medium and coarse detail there is, and whether it is knots or holes."""
+
+import numpy as np
+
+from galindex.features.families import Family
+from galindex.features.galaxy_frame import INSIDE, OUTSIDE, ZONE_NAMES, Zonal, zone_mean
+from galindex.features.scene import Scene
+
+ZONAL = Zonal(
+    {
+        "contrast_fine": ("core", "inner", "outer"),
+        "contrast_medium": OUTSIDE,
+        "contrast_coarse": ("middle", "outer"),
+        "medium_to_fine": ZONE_NAMES,
+        "coarse_to_medium": ZONE_NAMES,
+        "sharpness_fine": INSIDE,
+        "sharpness_coarse": OUTSIDE,
+        "knots_fine": ("middle",),
+        "knots_medium": OUTSIDE,
+        "knots_coarse": ("middle", "outer"),
+    }
+)
+
+
+def _measure(scene: Scene) -> np.ndarray:
+    """`contrast` is the log of the mean absolute detail, and the next two are its ratios between scales.
+
+    `sharpness` is the correlation of one scale with the next, which noise lacks. `knots` runs from -1 for
+    dark spots and lanes to 1 for bright knots.
+    """
+    detail, power = scene.frame.detail, scene.frame.detail_power
+    size = np.abs(detail)
+    contrast = np.log(zone_mean(size) + 1e-3)
+    sharpness = zone_mean(detail[:-1] * detail[1:]) / np.sqrt(power[:-1] * power[1:])
+    return ZONAL([contrast, contrast[1:] - contrast[:-1], sharpness, zone_mean(detail * size) / power])
+
+
+FAMILY = Family("texture", ZONAL.names, _measure)

@@ -1,0 +1,85 @@
+"""Ridges, lanes and blobs, and the way they lie, from the curvature of the light at three scales."""
+
+import math
+
+import numpy as np
+
+from galindex.features.families import Family
+from galindex.features.galaxy_frame import BETWEEN, INSIDE, OUTSIDE, ZONES, Zonal
+from galindex.features.scene import Scene
+from galindex.parallel.compiled import kernel
+
+OUTERMOST = ("middle", "outer")
+QUANTITIES = ("ridges", "lanes", "blobs", "circular", "lengthwise", "winding")
+KEPT = {
+    "fine": ((), INSIDE, BETWEEN, OUTSIDE, (), ()),
+    "medium": (("core", "inner"), BETWEEN, BETWEEN, OUTSIDE, BETWEEN, BETWEEN),
+    "coarse": ((), (), (), OUTERMOST, OUTSIDE, OUTERMOST),
+}
+ZONAL = Zonal(
+    {
+        f"{quantity}_{scale}": zones
+        for scale, kept in KEPT.items()
+        for quantity, zones in zip(QUANTITIES, kept, strict=True)
+    }
+)
+_GAINS = np.array([1.0, 2.5, 6.0], np.float32)  # so that the scales' curvatures are of one size
+
+
+def _measure(scene: Scene) -> np.ndarray:
+    """`ridges`, `lanes` and `blobs` are the log strengths of bright lines, dark lines and bright spots.
+
+    The others run from -1 to 1, and are high where lines follow the ellipse (`circular`), run along the
+    major axis (`lengthwise`), or wind the galaxy's way (`winding`).
+    """
+    frame = scene.frame
+    hessians = frame.sample(_hessians(frame.scale_space[1:], _GAINS))
+    sums = _line_strengths(hessians, frame.radial_direction()) @ ZONES
+    directions = sums[:, 3:6] / (sums[:, 6:] + 1e-6)
+    directions[:, 2] *= np.tanh(directions[:, 2].sum(axis=1, keepdims=True) / 0.1)
+    return ZONAL([np.concatenate([np.log(sums[:, :3] + 3e-4), directions], axis=1)])
+
+
+@kernel
+def _hessians(scales: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """For each scale: (hxx + hyy) / 2, (hxx - hyy) / 2 and hxy."""
+    side = scales.shape[1]
+    parts = np.zeros((len(scales), 3, side, side), np.float32)
+    for scale in range(len(scales)):
+        half, quarter = gains[scale] / np.float32(2), gains[scale] / np.float32(4)
+        for y in range(1, side - 1):
+            up, row, down = scales[scale, y - 1], scales[scale, y], scales[scale, y + 1]
+            for x in range(side - 2):
+                falling, rising = up[x] + down[x + 2], up[x + 2] + down[x]
+                parts[scale, 0, y, x + 1] = quarter * (falling + rising - np.float32(4) * row[x + 1])
+                parts[scale, 1, y, x + 1] = half * (row[x] + row[x + 2] - up[x + 1] - down[x + 1])
+                parts[scale, 2, y, x + 1] = quarter * (falling - rising)
+    return parts
+
+
+@kernel
+def _line_strengths(hessians: np.ndarray, radial: np.ndarray) -> np.ndarray:
+    """By scale and ring: the means of the six quantities, and of the weight of the three directions."""
+    scales, _, rings, angles = hessians.shape
+    means, zero = np.empty((scales, 7, rings), np.float32), np.float32(0)
+    for scale in range(scales):
+        for ring in range(rings):
+            ridges = lanes = blobs = circular = lengthwise = winding = weight = zero
+            for angle in range(angles):
+                mean, a = hessians[scale, 0, ring, angle], hessians[scale, 1, ring, angle]
+                b = hessians[scale, 2, ring, angle]
+                spread = math.sqrt(a * a + b * b)
+                low, high = mean - spread, mean + spread
+                ridges += max(-low - abs(high), zero)
+                lanes += max(high - abs(low), zero)
+                blobs += max(-high, zero)
+                circular += mean * (a * radial[0, angle] + b * radial[1, angle])
+                lengthwise -= mean * a
+                winding += mean * (b * radial[0, angle] - a * radial[1, angle])
+                weight += spread * abs(mean)
+            for number, total in enumerate((ridges, lanes, blobs, circular, lengthwise, winding, weight)):
+                means[scale, number, ring] = total / angles
+    return means
+
+
+FAMILY = Family("texture", ZONAL.names, _measure)

@@ -1,0 +1,1 @@
+"""From what the user named to a `Cutout`: `discovery` lists the sources and `loading` decodes one."""

@@ -1,0 +1,72 @@
+"""The registry of file formats.
+
+A format is a module here with `open_images(file, reading) -> Raster | Stack`, and a line in `FORMATS`.
+Modules are imported on first use.
+"""
+
+import os
+import re
+import unicodedata
+from importlib import import_module
+from typing import BinaryIO, NamedTuple
+
+from galindex.images.raster import Raster, Stack
+from galindex.images.reading import Reading
+from galindex.images.refusal import UnusableError
+
+
+class Format(NamedTuple):
+    """`suffix` is a pattern for the end of a file name; `options` are those that alter its pixels."""
+
+    name: str
+    module: str
+    suffix: str
+    signatures: tuple[bytes, ...]
+    options: tuple[str, ...] = ()
+    may_be_stack: bool = False
+
+
+FORMATS = (
+    Format("JPEG", "jpeg", r"jpe?g", (b"\xff\xd8\xff",)),
+    Format("PNG", "png", r"png", (b"\x89PNG",)),
+    Format("FITS", "fits", r"(?:fits?|fts)(?:\.[gf]z)?|[gf]z", (b"SIMPLE", b"\x1f\x8b"), ("hdu", "bands")),
+    Format("TIFF", "tiff", r"tiff?", (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), ("bands",)),
+    Format("NumPy", "npy", r"npy", (b"\x93NUMPY",), ("bands",), may_be_stack=True),
+    Format("HDF5", "hdf5", r"h5|hdf5?", (b"\x89HDF",), ("bands",), may_be_stack=True),
+)
+FORMAT_NAMES = ", ".join(known.name for known in FORMATS)
+_SUFFIX = re.compile(rf"\.(?:{'|'.join(f'({known.suffix})' for known in FORMATS)})\Z", re.IGNORECASE)
+_OTHER_ARCHIVE = re.compile(r"\.(?:csv|tsv|ecsv|txt|dat|cat|tar|json|xml|vot|log|npy)\.gz\Z", re.IGNORECASE)
+
+
+def split_name(name: str) -> tuple[str, Format | None]:
+    """The id in a file name, and the format that its suffix promises."""
+    name = unicodedata.normalize("NFC", name)
+    match = _SUFFIX.search(name, 1)
+    if match is None or match.lastindex is None or _OTHER_ARCHIVE.search(name):
+        return name, None
+    return name[: match.start()], FORMATS[match.lastindex - 1]
+
+
+def id_of(name: str) -> str:
+    """The id of the galaxy in a file: the file's name, less the format's suffix."""
+    return split_name(os.path.basename(name))[0]
+
+
+def format_of(file: BinaryIO) -> Format | None:
+    """By the file's content, whatever its name."""
+    head = file.read(16)
+    file.seek(0)
+    return next((known for known in FORMATS if head.startswith(known.signatures)), None)
+
+
+def open_images(file: BinaryIO, reading: Reading) -> Raster | Stack:
+    """The result can be read while `file` is open."""
+    if known := format_of(file):
+        return import_module(f"{__name__}.{known.module}").open_images(file, reading)
+    head = file.read(64)
+    if not head:
+        raise UnusableError("the file is empty; fetch it again")
+    if head.lstrip().startswith(b"<"):
+        raise UnusableError("it is a web page (HTML or XML), not an image; fetch it again")
+    raise UnusableError(f"it is not an image in a known format ({FORMAT_NAMES}); convert or fetch it again")

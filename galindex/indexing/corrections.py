@@ -1,0 +1,73 @@
+"""Whose word counts for a label, a position or a catalogue value, so that a correction is never undone.
+
+A record keeps, for each value that was changed, the latest values that it had, each with the authority that
+overruled it. An authority that was already known then, and that now repeats such a value, has no news.
+"""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from galindex.catalogues.labels import spelled_like
+from galindex.store.layout import Manifest, Record, text_bytes
+
+KEPT_VALUES = 8
+EVERY_AUTHORITY = 2**31
+OWN_FILE, OWN_FOLDER = "its file", "its folder"
+
+
+class Authority:
+    """A table, a folder's name or a file, within one edit.
+
+    One that `insists` is always obeyed, and its corrections also stand against copies of older tables.
+    """
+
+    def __init__(self, name: str, manifest: Manifest, *, insists: bool = False) -> None:
+        self._name, self._manifest, self._insists = text_bytes(name).decode(), manifest, insists
+        self._number: int | None = None
+        self.corrections_kept = 0
+
+    @property
+    def number(self) -> int:
+        if self._number is None:
+            known = self._manifest.authorities
+            known += [] if self._name in known else [self._name]
+            self._number = known.index(self._name)
+        return self._number
+
+    def tell(
+        self, record: Record, values: Mapping[str, Any], *, is_new: bool, new_columns: Collection[str] = ()
+    ) -> Record:
+        """The record with `values`: by column name, "label", and "ra" for the position as a pair.
+
+        Nothing can have been said before of a galaxy that `is_new`, or of the index's `new_columns`.
+        """
+        columns, overruled, number = dict(record.columns or {}), dict(record.overruled or {}), self.number
+        stored = {"label": record.label, "ra": [record.ra, record.dec]}
+        changes: dict[str, Any] = {}
+        for name, told in values.items():
+            value: Any = spelled_like(told, self._manifest.classes) if told and name == "label" else told
+            old, history = stored.get(name, columns.get(name)), overruled.get(name, [])
+            if value == old:
+                continue
+            if history and not self._insists and self._repeats(history, value):
+                self.corrections_kept += 1
+                continue
+            if not is_new and name not in new_columns:
+                known = EVERY_AUTHORITY if self._insists else len(self._manifest.authorities)
+                old = history[-1][0] if (is_own := history and history[-1][1] == number) else old
+                overruled[name] = [*(history[:-1] if is_own else history), [old, number, known]][
+                    -KEPT_VALUES:
+                ]
+            if name == "label":
+                changes |= {"label": value, "label_source": number if value else None}
+            elif name == "ra":
+                changes["ra"], changes["dec"] = value
+            else:
+                columns[name] = value
+        columns = {name: value for name, value in columns.items() if value is not None}
+        return record._replace(**changes, columns=columns or None, overruled=overruled or None)
+
+    def _repeats(self, history: list[Any], value: Any) -> bool:
+        _, latest, known = history[-1]
+        is_older = self.number != latest and self.number < known
+        return is_older and any(old == value and by != self.number for old, by, _ in history)

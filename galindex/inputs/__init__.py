@@ -1,0 +1,1 @@
+"""What a command was pointed at, completed by what the index remembers."""

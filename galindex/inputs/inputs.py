@@ -1,0 +1,121 @@
+"""One command's images and table, read as the user says and otherwise as the index remembers."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from galindex.catalogues.labels import spelled_like
+from galindex.catalogues.names import LabelChoices
+from galindex.errors import BadImageError, GalindexError, whole_number
+from galindex.images.reading import Reading
+from galindex.images.source import Source
+from galindex.inputs.options import InputOptions
+from galindex.store.layout import Manifest, Record
+
+if TYPE_CHECKING:
+    from galindex.catalogues.catalogue import Catalogue
+    from galindex.inputs.join import Join
+
+
+class Inputs:
+    """`remembered` is the index's manifest, if there is one yet, and `classes` the recipe's ranges."""
+
+    def __init__(
+        self,
+        paths: list[str],
+        options: InputOptions,
+        remembered: Manifest | None,
+        classes: Mapping[str, tuple[float, float]] | None = None,
+    ) -> None:
+        self.paths, self.options, self.classes = paths, options, classes
+        self.reading = (remembered.pipeline.reading if remembered else Reading()).overridden(options)
+        self.workers: dict[str, Any] = {name: options.get(name) for name in ("workers", "scheduler")}
+        if self.workers["workers"] is not None:
+            whole_number(self.workers["workers"], "workers")
+        columns = [
+            [*filter(None, [column])] for column in (options.get("id_column"), options.get("label_column"))
+        ]
+        self.choices = LabelChoices(
+            columns[0], columns[1], paths if options.get("labels_from_folders") else []
+        )
+        self.choices = remembered.choices.preceded_by(self.choices) if remembered else self.choices
+        self._known_classes = {*remembered.classes} if remembered else set()
+        if options.get("labels") is None:
+            if options.get("cut") == "catalogue":
+                self._positions()
+            if any(columns):
+                raise GalindexError(
+                    "`id_column=` and `label_column=` name columns of a table: give `labels=`"
+                )
+
+    @property
+    def table_path(self) -> str | None:
+        table = self.options.get("labels")
+        return os.path.realpath(os.path.expanduser(table)) if isinstance(table, str | os.PathLike) else None
+
+    @cached_property
+    def catalogue(self) -> "Catalogue | None":
+        if self.options.get("labels") is None:
+            return None
+        from galindex.catalogues.catalogue import read_catalogue
+
+        return read_catalogue(
+            self.options["labels"],
+            id_column=self.options.get("id_column"),
+            label_column=self.options.get("label_column"),
+            classes=self.classes,
+            usual=self.choices,
+        )
+
+    @cached_property
+    def join(self) -> "Join | None":
+        if self.catalogue is None:
+            return None
+        from galindex.inputs.join import Join
+
+        return Join(self.catalogue)
+
+    def sources(self) -> Iterator[Source | BadImageError]:
+        """A path that holds no image fails at once, before the first source is asked for."""
+        from galindex.images.discovery import discover
+
+        try:
+            found = discover(self.paths, self.reading, self._positions)
+        except OSError as error:
+            raise GalindexError(f"cannot read {error.filename}: {error.strerror}; check the path") from error
+        return map(self._labelled_by_folder, found) if self.choices.folders else found
+
+    def read_as_before(self, source: Source, stored: Callable[[str], Record | None]) -> Source:
+        """An indexed file keeps the extension and bands it was read with, unless the user gives others."""
+        if source.path.lower().endswith((".jpg", ".jpeg", ".png")) or not (record := stored(source.location)):
+            return source
+        before, part = record.part or {}, dict(source.part)
+        for name in ("hdu",) if "files" in before or "files" in part else ("hdu", "bands"):
+            if self.options.get(name) is None:
+                part.pop(name, None)
+                part |= {name: before[name]} if name in before else {}
+        return source if part == source.part else replace(source, part=part)
+
+    def _labelled_by_folder(self, source: Source | BadImageError) -> Source | BadImageError:
+        """Outside the sources that were said to be sorted by class, only a known class's name is a label."""
+        if isinstance(source, BadImageError) or not source.folder:
+            return source
+        is_label = (
+            self.options.get("labels_from_folders")
+            or source.path.startswith(self._sorted_folders)
+            or spelled_like(source.folder, self._known_classes) in self._known_classes
+        )
+        return replace(source, label=source.folder) if is_label else source
+
+    @cached_property
+    def _sorted_folders(self) -> tuple[str, ...]:
+        return tuple(os.path.join(folder, "") for folder in self.choices.folders if os.path.isdir(folder))
+
+    def _positions(self) -> list[tuple[str, float, float]]:
+        if self.catalogue is None:
+            raise GalindexError(
+                "cutting at a catalogue's positions needs the table: give `labels=`, or `cut='none'`"
+            )
+        return self.catalogue.positions()

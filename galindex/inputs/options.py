@@ -1,0 +1,63 @@
+"""The keywords that several verbs share. `docs/library.md` explains them."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+from galindex.errors import GalindexError
+
+PathLike = str | os.PathLike[str]
+Paths = PathLike | Iterable[PathLike]
+
+DEFAULT_INDEX = "indices/default"
+
+
+class InputOptions(TypedDict, total=False):
+    """How to read images and their table. What is left out, or None, is as the index remembers it."""
+
+    labels: Any
+    id_column: str | None
+    label_column: str | None
+    labels_from_folders: bool
+    hdu: str | int | None
+    bands: str | Sequence[str] | None
+    cut: Literal["catalogue", "detect", "none"] | None
+    cutout_size: int | None
+    workers: int | None
+    scheduler: str | None
+
+
+class SearchOptions(InputOptions, total=False):
+    """What to list for each query. `Index.search` explains them."""
+
+    k: int | None
+    max_distance: float | None
+    where: str | None
+    exclude_within: float | None
+    class_first: bool
+    like: Any
+    unlike: Any
+    explain: bool
+
+
+def check_keywords(options: Mapping[str, Any], known: Any) -> None:
+    if unknown := options.keys() - known.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+
+
+def id_text(galaxy_id: object) -> str:
+    """Ids come out of tables as numbers too, and out of FITS tables as bytes."""
+    return galaxy_id.decode() if isinstance(galaxy_id, bytes) else str(galaxy_id)
+
+
+def absolute_paths(paths: Paths | None) -> list[str]:
+    if paths is None:
+        return []
+    named = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
+    for path in named:
+        if not isinstance(path, str | bytes | os.PathLike):
+            raise GalindexError(
+                f"sources must be paths, not {type(path).__name__}; give one array of pixels to `search`, "
+                "or save several as a .npy stack"
+            )
+    return [os.path.abspath(os.path.expanduser(os.fsdecode(path))) for path in named]

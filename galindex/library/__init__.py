@@ -1,0 +1,1 @@
+"""The front door: the functions and the `Index` that `import galindex` offers."""

@@ -1,0 +1,1 @@
+"""What `build` fits once: the scaling, the feature mask, the metric and the classifier."""

@@ -1,0 +1,1 @@
+"""Files that galindex writes for the user: tables, contact sheets, reports and exports."""

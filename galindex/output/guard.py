@@ -1,0 +1,48 @@
+"""What an output file may never replace: an input, a table that the index was given, an image, the index."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from galindex.errors import BadImageError, GalindexError
+from galindex.store import layout
+
+
+def check_target(output: Path, index: Path, inputs: Iterable[str]) -> None:
+    """Files are compared by identity, so no link or other spelling gets past."""
+    real, folder = Path(os.path.realpath(output)), Path(os.path.realpath(index))
+    is_file = os.path.isfile(real)
+    own_parts = (layout.STORE_FOLDER, layout.VECTOR_FOLDER)
+    if (is_file and real.is_relative_to(folder)) or any(
+        real.is_relative_to(folder / part) for part in own_parts
+    ):
+        fault = f"it is inside the index {index}"
+    elif is_file and any(os.path.exists(path) and real.samefile(path) for path in inputs):
+        fault = "it is an input of this command or of the index"
+    elif is_file and _holds_image(real):
+        fault = "it holds an image, which may be a galaxy's only copy"
+    else:
+        return
+    raise GalindexError(f"Cannot write {output}: {fault}. Choose another name")
+
+
+def _holds_image(path: Path) -> bool:
+    """Anything in an image format does, except a contact sheet and a FITS file of tables alone."""
+    from galindex.images.formats import format_of
+    from galindex.images.refusal import decoding
+
+    with suppress(BadImageError), decoding(path), open(path, "rb") as file:
+        format = format_of(file)
+        if format and format.name == "PNG":
+            from PIL.PngImagePlugin import PngImageFile
+
+            from galindex.images.formats.png import OWN_MARK
+
+            return OWN_MARK not in PngImageFile(file).info.items()
+        if format and format.name == "FITS":
+            from astropy.io import fits
+
+            return any(hdu.is_image and hdu.shape for hdu in fits.open(file))
+        return format is not None
+    return True  # too damaged to tell

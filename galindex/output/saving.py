@@ -1,0 +1,39 @@
+"""Writing results to a file, as a table or a contact sheet."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from galindex.errors import GalindexError
+from galindex.output.atomic import replacing
+from galindex.output.tables import check_suffix, write_table
+from galindex.results import Pictured, Tabular
+
+SHEET_SUFFIXES = (".png", ".html")
+
+
+def check_output(output: Path, *, pictured: bool = True) -> None:
+    """Refuse a name that cannot be written."""
+    if output.suffix.lower() not in SHEET_SUFFIXES:
+        sheets = f", or for a contact sheet {' '.join(SHEET_SUFFIXES)}" if pictured else ""
+        check_suffix(output, others=sheets)
+    elif not pictured:
+        raise GalindexError(
+            f"Cannot write {output}: these results have no pictures. Name a table, such as .csv"
+        )
+    if not os.path.isdir(output.parent):
+        raise GalindexError(f"Cannot write {output}: there is no folder {output.parent}. Create it first")
+
+
+def save(results: Sequence[Tabular], output: Path, provenance: Mapping[str, str]) -> None:
+    pictured = [result for result in results if isinstance(result, Pictured)]
+    check_output(output, pictured=len(pictured) == len(results))
+    suffix = output.suffix.lower()
+    if suffix not in SHEET_SUFFIXES:
+        write_table([row for result in results for row in result.to_rows()], output, provenance=provenance)
+        return
+    from galindex.output.sheets import as_page, as_png, sections
+
+    sheet = sections(pictured)
+    with replacing(output) as draft:
+        draft.write_bytes(as_png(sheet) if suffix == ".png" else as_page(sheet, provenance))

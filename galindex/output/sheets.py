@@ -1,0 +1,150 @@
+"""Contact sheets: results as rows of captioned pictures, in PNG or HTML."""
+
+import io
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from html import escape
+from typing import NamedTuple
+
+from galindex.progress import log
+from galindex.results import Galaxy, Gallery, Outlier, Outliers, Pictured, SearchResult, data_uri
+
+SIDE, GAP, LINE, HEADING, COLUMNS = 144, 12, 17, 36, 7
+MAX_PNG_HEIGHT = 30_000  # many viewers refuse a taller picture
+PAPER, BLANK, INK, FAINT, ACCENT = "#0d1017", "#1a1f2b", "#e8ebf2", "#98a2b6", "#f2b866"
+
+
+class Tile(NamedTuple):
+    preview: bytes
+    lines: tuple[str, str, str]
+    is_reference: bool = False
+
+
+class Section(NamedTuple):
+    title: str
+    tiles: list[Tile]
+
+
+def sections(results: Iterable[Pictured]) -> list[Section]:
+    return [section for result in results for section in _sections(result)] or [Section("Nothing found", [])]
+
+
+def as_html(sheet: Sequence[Section]) -> str:
+    """A fragment styled inline, which leaves the rest of a notebook alone."""
+    body = "".join(
+        f'<div style="font-size:16px;margin:{GAP}px 0">{escape(section.title)}</div>'
+        f'<div style="display:flex;flex-wrap:wrap;gap:{GAP}px">{"".join(map(_figure, section.tiles))}</div>'
+        for section in sheet
+    )
+    style = f"background:{PAPER};color:{INK};font:13px/1.3 system-ui,sans-serif;padding:4px 16px 16px"
+    return f'<div style="{style}">{body}</div>'
+
+
+def as_page(sheet: Sequence[Section], provenance: Mapping[str, str]) -> bytes:
+    """A page that needs no other file."""
+    origin = escape("; ".join(f"{name}: {value}" for name, value in provenance.items()))
+    return (
+        '<!doctype html><html lang="en"><meta charset="utf-8">'
+        f'<meta name="viewport" content="width=device-width"><title>{escape(sheet[0].title)}</title>'
+        f'<body style="background:{PAPER};margin:0">{as_html(sheet)}'
+        f'<p style="color:{FAINT};font:12px system-ui,sans-serif;margin:16px">{origin}</p></body></html>'
+    ).encode(errors="backslashreplace")
+
+
+def as_png(sheet: Sequence[Section]) -> bytes:
+    from matplotlib import get_data_path
+    from PIL import Image, ImageDraw, ImageFont, ImageOps
+    from PIL.PngImagePlugin import PngInfo
+
+    from galindex.images.formats.png import OWN_MARK
+
+    headings, tiles, height = _arranged(sheet)
+    width = GAP + COLUMNS * (SIDE + GAP)
+    picture = Image.new("RGB", (width, height), PAPER)
+    draw = ImageDraw.Draw(picture)
+    # Pillow's own font has few letters beyond ASCII.
+    small, large = (
+        ImageFont.truetype(f"{get_data_path()}/fonts/ttf/DejaVuSans.ttf", size) for size in (12, 16)
+    )
+
+    def write(
+        corner: tuple[int, int], text: str, font: ImageFont.FreeTypeFont, colour: str, room: int
+    ) -> None:
+        text = " ".join(text[:200].encode(errors="backslashreplace").decode().split())
+        while font.getlength(text) > room:
+            text = text[:-2] + "…"
+        draw.text(corner, text, colour, font)
+
+    for top, title in headings:
+        write((GAP, top + 4), title, large, INK, width - 2 * GAP)
+    for left, top, tile in tiles:
+        frame = (left, top, left + SIDE - 1, top + SIDE - 1)
+        draw.rectangle(frame, BLANK)
+        if tile.preview:
+            preview = Image.open(io.BytesIO(tile.preview)).convert("RGB")
+            picture.paste(ImageOps.pad(preview, (SIDE, SIDE), color=BLANK), (left, top))
+        if tile.is_reference:
+            draw.rectangle(frame, outline=ACCENT, width=2)
+        for number, line in enumerate(tile.lines):
+            write((left, top + SIDE + 4 + number * LINE), line, small, FAINT if number else INK, SIDE)
+    (mark := PngInfo()).add_text(*OWN_MARK)  # so that it is never taken for a cutout
+    picture.save(encoded := io.BytesIO(), "PNG", pnginfo=mark)
+    return encoded.getvalue()
+
+
+def _arranged(sheet: Sequence[Section]) -> tuple[list[tuple[int, str]], list[tuple[int, int, Tile]], int]:
+    """Where each heading and tile goes, and the height of the whole."""
+    tiles: list[tuple[int, int, Tile]] = []
+    headings, top, pitch = [], GAP, SIDE + 3 * LINE + GAP
+    for section in sheet:
+        headings.append((top, section.title))
+        top += HEADING
+        for number, tile in enumerate(section.tiles):
+            row, column = divmod(number, COLUMNS)
+            if top + (row + 1) * pitch > MAX_PNG_HEIGHT:
+                log.warning(f"The PNG has room for the first {len(tiles):,} pictures; .html holds them all.")
+                return headings, tiles, top + row * pitch
+            tiles.append((GAP + column * (SIDE + GAP), top + row * pitch, tile))
+        top += math.ceil(len(section.tiles) / COLUMNS) * pitch
+    return headings, tiles, top
+
+
+def _sections(result: Pictured) -> Iterator[Section]:
+    if isinstance(result, SearchResult):
+        query = Tile(result.preview, (result.query, "the query", ""), True)
+        tiles = [_tile(neighbour, f"distance {neighbour.distance:.3f}") for neighbour in result.neighbours]
+        yield Section(f"{result.query}: {result.verdict}", [query, *tiles])
+    elif isinstance(result, Outliers):
+        for kind, found in vars(result).items():
+            if found:
+                yield Section(Outliers.TITLES[kind], [tile for one in found for tile in _outlier_tiles(one)])
+    elif isinstance(result, Gallery):
+        yield Section(f"{len(result.galaxies):,} of {result.total:,}", [*map(_tile, result.galaxies)])
+    elif isinstance(result, Galaxy):
+        yield Section(result.id, [_tile(result)])
+
+
+def _outlier_tiles(outlier: Outlier) -> list[Tile]:
+    if outlier.kind == "duplicate":
+        return [
+            _tile(outlier.other, "and its twin:")._replace(is_reference=True),
+            _tile(outlier, f"distance {outlier.score:.3f}"),
+        ]
+    return [
+        _tile(outlier, f"vote: {outlier.suggested}" if outlier.suggested else f"score {outlier.score:.3f}")
+    ]
+
+
+def _tile(galaxy: Galaxy, remark: str = "") -> Tile:
+    return Tile(galaxy.preview, (galaxy.id, galaxy.label or "no label", remark))
+
+
+def _figure(tile: Tile) -> str:
+    outline = f"outline:2px solid {ACCENT};" if tile.is_reference else ""
+    box = f"display:block;width:{SIDE}px;height:{SIDE}px;margin:0 0 4px;background:{BLANK};{outline}"
+    name, *rest = map(escape, tile.lines)
+    picture = f'<div style="{box}"></div>'
+    if tile.preview:
+        picture = f'<img src="{data_uri(tile.preview)}" alt="{name}" style="{box}object-fit:contain">'
+    caption = f'{name}<div style="color:{FAINT}">{"<br>".join(rest)}</div>'
+    return f'<figure style="margin:0;width:{SIDE}px;overflow-wrap:anywhere">{picture}{caption}</figure>'

@@ -1,0 +1,1 @@
+"""The two papers' own descriptors and rival methods, and `compare`. Recipes load them by name."""

@@ -1,0 +1,213 @@
+"""Answering queries: the neighbours, the vote, and whether the type can be trusted."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from galindex.catalogues.abbreviation import abbreviated
+from galindex.errors import BadImageError, GalindexError, whole_number
+from galindex.inputs.options import SearchOptions
+from galindex.model.classifier import DEFAULT_K
+from galindex.neighbours.exact import BATCH_QUERIES, GATHER_SHARE, Probe, Ranking, nearest
+from galindex.query import sky
+from galindex.query.explain import explanation
+from galindex.query.feedback import Feedback
+from galindex.query.queries import Query, galaxy_at, quality_of
+from galindex.results import Classification, Neighbour, SearchResult
+from galindex.store.reader import Snapshot
+
+SPARE_NEIGHBOURS = 2  # for the query itself and a copy
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to list for each query: the user's options, with their examples made into queries."""
+
+    options: SearchOptions
+    like: Sequence[Query] = ()
+    unlike: Sequence[Query] = ()
+
+    def __post_init__(self) -> None:
+        whole_number(self.voters, "k")
+        for name in ("max_distance", "exclude_within"):
+            value: Any = self.options.get(name)
+            if value is not None and (math.isnan(value) or value < 0):
+                raise GalindexError(f"{name} is {value}; it must be 0 or more")
+
+    @property
+    def voters(self) -> int:
+        return DEFAULT_K if (k := self.options.get("k")) is None else k
+
+    @property
+    def listed(self) -> int | None:
+        """How many neighbours to list; None for all within `max_distance`."""
+        return self.voters if self.options.get("max_distance") is None else self.options.get("k")
+
+
+def allowed_rows(snapshot: Snapshot, where: str | None = None) -> np.ndarray | None:
+    """For each row number, whether it holds a galaxy that passes the filter; None if all do."""
+    if where is None:
+        return snapshot.present() if snapshot.manifest.count < snapshot.manifest.rows else None
+
+    def compute() -> np.ndarray:
+        from galindex.catalogues.where import matching
+
+        names = {*snapshot.manifest.columns, "id", "label"}
+        return matching(where, snapshot.column, names, labels=snapshot.manifest.classes) & snapshot.present()
+
+    return snapshot.cached(("where", where), compute)
+
+
+def passing_rows(snapshot: Snapshot, where: str | None) -> np.ndarray:
+    """The row numbers of the galaxies that pass the filter."""
+    allowed = allowed_rows(snapshot, where)
+    return np.arange(snapshot.manifest.rows) if allowed is None else np.flatnonzero(allowed)
+
+
+def check_comparable(snapshot: Snapshot, query: Query) -> None:
+    is_new_image = query.record.kind and not query.indexed and snapshot.manifest.pipeline.is_galaxy
+    if is_new_image and (refusal := snapshot.fitted.refusal(query.record.kind)):
+        raise BadImageError(query.record.id, refusal)
+
+
+class Inquiry:
+    """One query against one snapshot."""
+
+    def __init__(
+        self, snapshot: Snapshot, query: Query, vector: np.ndarray, request: Request, known: Ranking | None
+    ) -> None:
+        self._snapshot, self._query, self._request = snapshot, query, request
+        self._probe = Probe(snapshot.space, vector)
+        self._left_out = left_out_rows(snapshot, query, request.options.get("exclude_within"))
+        self._present = allowed_rows(snapshot)
+        wanted = request.voters + SPARE_NEIGHBOURS + len(self._left_out)
+        if (where := request.options.get("where")) and (allowed := allowed_rows(snapshot, where)) is not None:
+            # One deeper search serves both the vote and a broad filter.
+            passing = np.count_nonzero(allowed) / len(allowed)
+            wanted = int(2 * wanted / passing) if passing > GATHER_SHARE else wanted
+        self._overall = self._probe.nearest(wanted, self._present) if known is None else known
+
+    def classification(self) -> Classification:
+        snapshot, query = self._snapshot, self._query
+        voters, labels = self.voters()
+        votes = dict(Counter(labels).most_common())  # equal counts stay in order of their nearest member
+        model, closest, winner = snapshot.fitted, self._nearest(1, self._present), None
+        if labels:
+            names = snapshot.cached("classes", lambda: np.array(sorted(snapshot.manifest.classes)))
+            [number] = model.model.types(query.features[None], np.searchsorted(names, [labels]), names)
+            winner = str(names[number])
+        unusual, withheld = False, None
+        if snapshot.manifest.pipeline.is_galaxy and len(closest.rows):
+            unusual = model.geometry.is_remote(closest.distances[0], snapshot.manifest.count)
+            withheld = self._doubt(closest, voters) if winner else None
+        winner = None if withheld else winner
+        confidence = votes.get(winner, 0) / len(labels) if winner else None
+        return Classification(
+            query.record.id, winner, confidence, votes, unusual, withheld, quality_of(query.record)
+        )
+
+    def result(self) -> SearchResult:
+        verdict, request, snapshot = self.classification(), self._request, self._snapshot
+        allowed = allowed_rows(snapshot, request.options.get("where"))
+        groups = [allowed]
+        if request.options.get("class_first") and verdict.type:
+            same = snapshot.column("label") == abbreviated(verdict.type.encode())
+            groups = [(snapshot.present() if allowed is None else allowed) & part for part in (same, ~same)]
+        found = [hit for group in groups for hit in self._listed(group)][: request.listed]
+        neighbours = [
+            Neighbour(**vars(galaxy_at(snapshot, row)), distance=distance, score=score)
+            for row, distance, score in found
+        ]
+        if request.options.get("explain"):
+            for rank, (row, _, _) in enumerate(found):
+                alike, unlike = explanation(snapshot, self._query.features, row)
+                neighbours[rank] = replace(neighbours[rank], alike=alike, unlike=unlike)
+        return SearchResult(**vars(verdict), neighbours=neighbours, preview=self._query.preview)
+
+    def voters(self) -> tuple[Ranking, list[str]]:
+        """The nearest labelled galaxies and their labels. The query's own picture never votes."""
+        snapshot, k = self._snapshot, self._request.voters
+        if not snapshot.manifest.classes:
+            return self._overall.take(slice(0)), []
+        everyone = snapshot.manifest.labelled == snapshot.manifest.count
+        allowed, copies = self._present if everyone else snapshot.labelled(), 0
+        while True:
+            ranking = self._nearest(k + copies, allowed)
+            records = [snapshot.record(row) for row in ranking.rows]
+            other = np.array(
+                [not r.content or r.content != self._query.record.content for r in records], dtype=bool
+            )
+            if np.count_nonzero(other) >= k or len(records) < k + copies:
+                labels = [str(record.label) for record, votes in zip(records, other, strict=True) if votes]
+                return ranking.take(other).take(slice(k)), labels[:k]
+            copies = 2 * copies + 1
+
+    def _doubt(self, closest: Ranking, voters: Ranking) -> str | None:
+        """Why the vote says nothing about this query, if it does not."""
+        snapshot, kind, model = self._snapshot, self._query.record.kind, self._snapshot.fitted
+        if kind and "," not in kind and model.uses_colour:
+            return "it has one band, and the index's types rest on colour"
+        is_labelled_itself = closest.distances[0] == 0 and snapshot.record(closest.rows[0]).label is not None
+        if not is_labelled_itself and model.geometry.is_remote(
+            voters.distances[0], snapshot.manifest.labelled
+        ):
+            return "no labelled galaxy in the index is like it"
+        return None
+
+    def _listed(self, allowed: np.ndarray | None) -> list[tuple[int, float, float | None]]:
+        """The row, distance and feedback score of each galaxy to list."""
+        request = self._request
+        limit = math.inf if (furthest := request.options.get("max_distance")) is None else furthest
+        if request.like or request.unlike:
+            allowed = (self._snapshot.present() if allowed is None else allowed).copy()
+            allowed[self._left_out] = False
+            feedback = Feedback(self._snapshot, [self._query, *request.like], request.unlike)
+            return [*feedback.best(request.listed, allowed, limit)]
+        if request.listed is None:
+            ranking = self._without_left_out(self._probe.within(limit, allowed))
+        else:
+            ranking = self._nearest(request.listed, allowed)
+        return [(row, float(far), None) for row, far in zip(*ranking, strict=True) if far <= limit]
+
+    def _nearest(self, k: int, allowed: np.ndarray | None) -> Ranking:
+        ranking = self._without_left_out(self._overall)
+        if allowed is not None:
+            ranking = ranking.take(allowed[ranking.rows])
+        if len(ranking.rows) < k:
+            ranking = self._without_left_out(self._probe.nearest(k + len(self._left_out), allowed))
+        return ranking.take(slice(k))
+
+    def _without_left_out(self, ranking: Ranking) -> Ranking:
+        return ranking.take(~np.isin(ranking.rows, self._left_out)) if len(self._left_out) else ranking
+
+
+def left_out_rows(snapshot: Snapshot, query: Query, arcsec: float | None) -> np.ndarray:
+    """The query's own row, if it was asked for by id, and the rows within `arcsec` of it on the sky."""
+    own = snapshot.find_id(query.record.id) if query.indexed else None
+    rows = np.array([] if own is None else [own], dtype=np.int64)
+    if arcsec is None:
+        return rows
+    if query.record.ra is None or query.record.dec is None:
+        raise BadImageError(query.record.id, "it has no sky position, so nothing near it can be left out")
+    return np.union1d(rows, sky.separations(snapshot, query.record.ra, query.record.dec, arcsec)[0])
+
+
+def inquiries(snapshot: Snapshot, queries: Sequence[Query], request: Request) -> Iterator[Inquiry]:
+    """Prepare comparable queries; many share one matrix product."""
+    if not queries:
+        return
+    width = len(snapshot.manifest.features)
+    if any(len(query.features) != width for query in (*queries, *request.like, *request.unlike)):
+        raise GalindexError(f"{snapshot.folder} was rebuilt with another recipe meanwhile; try again")
+    vectors = snapshot.fitted.model.transform(np.array([query.features for query in queries]))
+    found = None
+    if len(queries) >= BATCH_QUERIES:
+        k = request.voters + SPARE_NEIGHBOURS
+        found = nearest(snapshot.space, vectors, k, allowed_rows(snapshot))
+    for number, query in enumerate(queries):
+        known = found and Ranking(found.rows[number], found.distances[number])
+        yield Inquiry(snapshot, query, vectors[number], request, known)

@@ -1,0 +1,116 @@
+"""Consistent snapshots of the published index, for searching while another process writes."""
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import lmdb
+import numpy as np
+
+from galindex.errors import DamagedIndexError, GalindexError
+from galindex.model.classifier import VOTE
+from galindex.model.fitted import Fitted
+from galindex.neighbours.exact import Space
+from galindex.neighbours.sketches import Sketches
+from galindex.store import layout, vector_files
+from galindex.store.environment import Environment, shared_environment
+from galindex.store.layout import Manifest
+from galindex.store.view import View, stored_manifest
+
+T = TypeVar("T")
+
+CACHED_VALUES = 32
+
+
+class Snapshot(View):
+    """The published index at one moment, with its vectors and a cache that lasts until it changes."""
+
+    def __init__(
+        self, environment: Environment, txn: lmdb.Transaction, folder: Path, cache: dict[Hashable, Any]
+    ) -> None:
+        self.folder = folder
+        self.revision: int = txn.id()
+        self._cache = cache
+        manifest = self.cached("manifest", lambda: _published(environment, txn, folder))
+        super().__init__(environment, txn, manifest)
+        self.mapped = self.cached(
+            "vectors", lambda: vector_files.mapped(folder, manifest.searched_files, manifest.rows)
+        )
+        self.vectors = self.mapped.parts["vectors"]
+
+    @property
+    def fitted(self) -> Fitted:
+        """The model. The vote stands in for a classifier that was trained on other labels."""
+
+        def load() -> Fitted:
+            fitted = self.stored_model()
+            return (
+                replace(fitted, model=replace(fitted.model, classifier=VOTE))
+                if self.is_outdated(fitted)
+                else fitted
+            )
+
+        return self.cached("fitted", load)
+
+    @property
+    def space(self) -> Space:
+        """The vectors, removed rows included; `present` tells which count."""
+        fitted, parts = self.fitted, self.mapped.parts
+        sketches = Sketches(parts["sketches"], parts["rows"][:, 0], fitted.boxes, fitted.geometry.sketch)
+        return Space(self.vectors, self.mapped.flat, sketches, self.ids)
+
+    def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Return `compute()`, remembered for as long as the index stays unchanged. Do not modify it."""
+        value = self._cache.pop(key) if key in self._cache else compute()
+        self._cache[key] = value
+        if len(self._cache) > CACHED_VALUES:
+            del self._cache[next(iter(self._cache))]
+        return value
+
+    def column(self, name: str) -> np.ndarray:
+        return self.cached(("column", name), lambda: View.column(self, name))
+
+    def present(self) -> np.ndarray:
+        return self.cached("present", super().present)
+
+    def labelled(self) -> np.ndarray:
+        return self.cached("labelled", super().labelled)
+
+
+def _published(environment: Environment, txn: lmdb.Transaction, folder: Path) -> Manifest:
+    manifest = stored_manifest(environment, txn, layout.PUBLISHED)
+    if manifest is None:
+        raise GalindexError(f"no build of {folder} has finished; run the same `build()` to resume it")
+    return manifest
+
+
+class Reader:
+    """Hands out snapshots, each of the newest committed state."""
+
+    def __init__(self, folder: Path) -> None:
+        self._state: tuple[Environment, int, dict[Hashable, Any]] = (shared_environment(folder), -1, {})
+        self.folder = folder.absolute()
+
+    def manifest(self) -> Manifest:
+        with self.snapshot() as snapshot:
+            return snapshot.manifest
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Snapshot]:
+        while True:
+            environment = shared_environment(self.folder)  # another index may have taken the folder's place
+            with environment.reading() as txn:
+                state = self._state
+                is_new = state[:2] != (environment, txn.id())
+                if is_new:
+                    state = self._state = (environment, txn.id(), {})
+                try:
+                    snapshot = Snapshot(environment, txn, self.folder, state[2])
+                except DamagedIndexError:
+                    if is_new:  # a rebuild may have just replaced the files, so look once more
+                        continue
+                    raise
+                yield snapshot
+                return

@@ -1,0 +1,104 @@
+"""The searched vectors, their sketches and the sketches' row numbers, as raw memory-mapped files.
+
+Rows are only ever appended, and the manifest says how many count. So committed bytes never change under a
+reader, and whatever a crash left beyond them is overwritten by the next writer.
+"""
+
+import os
+import secrets
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from galindex.errors import DamagedIndexError
+from galindex.neighbours import flat
+from galindex.neighbours.exact import FLAT_VALUES
+from galindex.store.layout import VECTOR_FOLDER, VectorFiles
+
+NAME_BYTES = 8
+PART_TYPES = {"vectors": "<f4", "sketches": "<f4", "rows": "<u4"}
+REPAIR = "run `build()` with no source to rebuild it from the store"
+
+
+def _path(folder: Path, files: VectorFiles, part: str) -> Path:
+    return folder / VECTOR_FOLDER / f"{files.name}.{part}"
+
+
+def _header(files: VectorFiles, part: str) -> bytes:
+    return flat.header(files.widths[part]) if files.has_header and part == "vectors" else b""
+
+
+def create(folder: Path, widths: Mapping[str, int]) -> VectorFiles:
+    files = VectorFiles(
+        secrets.token_hex(NAME_BYTES), dict(widths), dict.fromkeys(widths, 0), has_header=True
+    )
+    (folder / VECTOR_FOLDER).mkdir(exist_ok=True)
+    for part in widths:
+        _path(folder, files, part).write_bytes(_header(files, part))
+    if os.name != "nt":  # the new names must reach the disk before a manifest does
+        descriptor = os.open(folder / VECTOR_FOLDER, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    return files
+
+
+def append(folder: Path, files: VectorFiles, first_row: int, parts: Mapping[str, np.ndarray]) -> None:
+    """Write rows durably from `first_row` on, and advance the checksums in `files`."""
+    for part, values in parts.items():
+        if first_row:  # writing past the end of a truncated file would hide the loss
+            _mapped_file(folder, files, part, first_row)
+        data = values.astype(PART_TYPES[part], copy=False).tobytes()
+        with _path(folder, files, part).open("r+b") as stream:
+            stream.seek(len(_header(files, part)) + first_row * files.widths[part] * 4)
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
+        files.checksums[part] = zlib.crc32(data, files.checksums[part])
+
+
+class Mapped(NamedTuple):
+    parts: dict[str, np.ndarray]
+    flat: Any  # the `IndexFlatL2` over the vectors, if they have its header or are few enough to copy
+
+
+def mapped(folder: Path, files: VectorFiles, rows: int) -> Mapped:
+    whole = {part: _mapped_file(folder, files, part, rows) for part in files.widths}
+    parts = {
+        part: file[len(_header(files, part)) :].view(PART_TYPES[part]).reshape(rows, -1)
+        for part, file in whole.items()
+    }
+    if files.has_header:
+        return Mapped(parts, flat.mapped_over(whole["vectors"], *parts["vectors"].shape))
+    return Mapped(parts, flat.holding(parts["vectors"]) if parts["vectors"].size <= FLAT_VALUES else None)
+
+
+def _mapped_file(folder: Path, files: VectorFiles, part: str, rows: int) -> np.ndarray:
+    path, header = _path(folder, files, part), _header(files, part)
+    try:
+        file = np.asarray(np.memmap(path, np.uint8, "r", shape=len(header) + 4 * rows * files.widths[part]))
+    except (FileNotFoundError, ValueError) as error:
+        raise DamagedIndexError(f"{path} is missing or truncated; {REPAIR}") from error
+    if file[: len(header)].tobytes() != header:  # FAISS's parser must not see altered bytes
+        raise DamagedIndexError(f"{path} has been altered; {REPAIR}")
+    return file
+
+
+def verify(folder: Path, files: VectorFiles, parts: Mapping[str, np.ndarray]) -> None:
+    for part, values in parts.items():
+        if zlib.crc32(values.data) != files.checksums[part]:
+            raise DamagedIndexError(f"{_path(folder, files, part)} has been altered; {REPAIR}")
+
+
+def delete_others(folder: Path, kept: VectorFiles | None) -> None:
+    """Delete the files of earlier models. A reader that has mapped them keeps its view."""
+    for path in (folder / VECTOR_FOLDER).glob("[0-9a-f]" * 2 * NAME_BYTES + ".*"):
+        if kept is None or path.stem != kept.name:
+            try:
+                path.unlink()
+            except PermissionError:  # Windows, while a reader has it mapped: the next writer tries again
+                continue

@@ -1,1 +1,0 @@
-"""Catalogues in, result tables out, and filters on their columns."""
