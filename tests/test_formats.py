@@ -16,7 +16,7 @@ import galindex
 from galindex.store.layout import FORMAT_VERSION
 from galindex.store.writer import writing
 from tests.engine import moments
-from tests.engine.support import PATIENCE, contents, nearest, python
+from tests.engine.support import PATIENCE, contents, nearest, python, save_table
 
 STORED = Path(__file__).parent / "stored"
 
@@ -126,13 +126,14 @@ def test_a_migration_killed_at_any_moment_leaves_one_format_or_the_other(tmp_pat
         return facts["format"], facts["reading"], contents(folder)
 
     start, log = unpacked("format-1-cubes", tmp_path) / "index", tmp_path / "log"
-    command = ["remove", "nobody", "--index"]  # it migrates, and changes nothing else
+    command = ["ingest", "--labels", save_table(tmp_path / "ids.csv", ["id"], ["c1"]), "--index"]
     moments.run([*command, whole := shutil.copytree(start, tmp_path / "whole")], log)
     before, after, formats = state(start), state(whole), set()
     for moment in np.linspace(1, int(log.read_text().split()[-1]), 30, dtype=int).tolist():
         folder = shutil.copytree(start, tmp_path / str(moment))
         assert moments.run([*command, folder], log, moment, signal.SIGKILL) == -signal.SIGKILL
-        assert (found := state(folder)) in (before, after), moment
+        found = state(folder)
+        assert found in (before, after), moment
         formats.add(found[0])
         migrate(folder)
         assert state(folder) == after, moment

@@ -20,6 +20,7 @@ UNRESOLVED_RADIUS = 2.0
 BLENDED_SHARE = 0.15
 CUT_SHARE = 0.05
 FAINT_SNR = 3.0
+GAP_TO_SIGMA = 1.048  # from the median difference of two Gaussian pixels
 RING_NUMBERS = np.arange(len(RADII))
 
 
@@ -68,12 +69,12 @@ def _quality(scene: Scene) -> tuple[float, float, str]:
 def _noise(scene: Scene) -> float:
     """The scatter of one pixel of the cutout, from differences four pixels apart, which JPEG keeps."""
     display = scene.display
-    lines = band_mean(
+    rows = band_mean(
         display[:: 1 + len(display) // 16, :: 4 if display.shape[1] > 16 else 1].astype(np.float32)
     )
-    gaps = np.abs(lines[:, 1:] - lines[:, :-1])
-    gaps = np.sort(gaps[lines[:, 1:] > 0] if scene.frame.ellipse.is_padded else gaps, axis=None)
-    return max(1.048 * float(gaps[len(gaps) // 2]) if len(gaps) else 0, NOISE_FLOOR)
+    gaps = np.abs(rows[:, 1:] - rows[:, :-1])
+    gaps = np.sort(gaps[rows[:, 1:] > 0] if scene.frame.ellipse.is_padded else gaps, axis=None)
+    return max(GAP_TO_SIGMA * float(gaps[len(gaps) // 2]) if len(gaps) else 0, NOISE_FLOOR)
 
 
 def _around_galaxy(scene: Scene) -> np.ndarray:

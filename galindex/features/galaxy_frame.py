@@ -1,4 +1,21 @@
-"""The galaxy's own frame: its stamp, and an elliptical polar grid on which the families measure."""
+"""The galaxy's own frame: its stamp, and an elliptical polar grid on which the families measure.
+
+The families are specified in these terms. Light is in display values above the sky, and logs are natural.
+
+- The **stamp** is 64 × 64 pixels, with the galaxy's radius R 27 pixels long and its major axis along x.
+- **Ring** i, from 0 to 31, is the ellipse of semi-major axis 1.1 R ((i + 0.5) / 32)^1.45, sampled bilinearly
+  at 64 even angles. The **profile** is the mean light of each ring.
+- A **zone** is a mean over rings, with triangular weights: see `zone_weights`. The four `ZONES` and the six
+  `STEPS` are such sets, numbered outwards from 1.
+- The **peak** is the profile's highest value, the **level** its mean over the body, and the **floor**
+  0.02 peak + 0.1 level. The **raised** profile is max(profile, 0) + floor, and **log light** is
+  log(max(light, 0) + floor).
+- **Wave** m of a ring is the mean of its values times exp(-i m angle). Unless log light is named, the values
+  are light over the raised profile.
+- **Scale space** is log(max(light, 0) + 2 floor) on the stamp, and three ever wider Gaussian blurs of it.
+  Differences of successive ones are the fine, medium and coarse **band-passes**; less each ring's mean,
+  they are **detail**.
+"""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -17,6 +34,7 @@ RINGS, ANGLES = 32, 64
 RADII = 1.1 * ((np.arange(RINGS) + 0.5) / RINGS) ** 1.45
 THETA = (np.arange(ANGLES) + 0.5) * 2 * np.pi / ANGLES
 RING_AREAS = RADII * np.gradient(RADII)
+ZONE_REACH = 1.25  # a zone's weight falls to nothing so many zones from its centre
 _COARSE_THETA = THETA.reshape(-1, 2).mean(axis=1)
 
 
@@ -33,10 +51,10 @@ _COARSE_ALONG, _COARSE_ACROSS = _grid(UNIT / 2, _COARSE_THETA)
 
 
 def zone_weights(count: int, first: float, last: float) -> np.ndarray:
-    """(RINGS, count) weights that average rings into overlapping zones, centred from `first` to `last`."""
+    """(RINGS, count) weights for overlapping zones, evenly centred on rings `first` to `last`."""
     centres = np.linspace(first, last, count)
     weights = np.maximum(
-        0, 1 - np.abs(np.arange(RINGS)[:, None] - centres) / (1.25 * (centres[1] - centres[0]))
+        0, 1 - np.abs(np.arange(RINGS)[:, None] - centres) / (ZONE_REACH * (centres[1] - centres[0]))
     )
     return (weights / weights.sum(axis=0)).astype(np.float32)
 
@@ -44,9 +62,13 @@ def zone_weights(count: int, first: float, last: float) -> np.ndarray:
 ZONE_NAMES = ("core", "inner", "middle", "outer")  # near 0.09, 0.25, 0.47 and 0.75 of the radius
 ZONES = zone_weights(len(ZONE_NAMES), 5, 24)
 STEPS = zone_weights(6, 1, 26)  # for profiles
-_BODY = (RADII * (np.arange(RINGS) < 24) / RADII[:24].sum()).astype(np.float32)
+BODY_RINGS = 24
+_BODY = (RADII * (np.arange(RINGS) < BODY_RINGS) / RADII[:BODY_RINGS].sum()).astype(np.float32)
 _WAVES = np.exp(-1j * np.outer(THETA, np.arange(12))).astype(np.complex64) / ANGLES
-_SCALES = (0.7, 1.2, 2.4)  # each blur is applied to the one before
+_SCALES = (0.7, 1.2, 2.4)  # sigmas in stamp pixels; each blur is applied to the one before
+FLOOR_OF_PEAK, FLOOR_OF_LEVEL = 0.02, 0.1
+LEAST_DETAIL_POWER = 1e-6
+WINDING_SOFTNESS = 0.1  # a galaxy that winds less than this has no sense of winding
 
 
 class Zonal:
@@ -77,6 +99,11 @@ def zone_mean(polar: np.ndarray) -> np.ndarray:
     return ring_mean(polar) @ ZONES
 
 
+def sense_of(winding: np.ndarray) -> np.ndarray:
+    """From -1 to 1, which way a whole galaxy winds. Times this, a zone's winding is the same in a mirror."""
+    return np.tanh(winding.sum(axis=1, keepdims=True) / WINDING_SOFTNESS)
+
+
 def fourier(polar: np.ndarray) -> np.ndarray:
     """The complex amplitudes m = 0 to 11 of each ring, with phase 0 on the major axis."""
     return (polar @ _WAVES.view(np.float32)).view(np.complex64)
@@ -99,7 +126,7 @@ class GalaxyFrame:
         self.profile = ring_mean(self.light)
         self.peak = max(float(self.profile.max()), 1.0)
         self.level = max(float(self.profile @ _BODY), 1.0)
-        self.floor = np.float32(0.02 * self.peak + 0.1 * self.level)
+        self.floor = np.float32(FLOOR_OF_PEAK * self.peak + FLOOR_OF_LEVEL * self.level)
         self.raised_profile = np.maximum(self.profile, 0) + self.floor
 
     def sample(self, maps: np.ndarray) -> np.ndarray:
@@ -161,7 +188,7 @@ class GalaxyFrame:
     @cached_property
     def detail_power(self) -> np.ndarray:
         """(3 scales, zones): the variance of `detail`."""
-        return zone_mean(self.detail * self.detail) + np.float32(1e-6)
+        return zone_mean(self.detail * self.detail) + np.float32(LEAST_DETAIL_POWER)
 
     def radial_direction(self, *, coarse: bool = False) -> np.ndarray:
         """(2, angles): the cosine and sine of twice the angle of the ellipse's normal."""

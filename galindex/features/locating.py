@@ -20,9 +20,22 @@ SKY_SHARE = 0.35  # of the pixels, furthest from the middle
 SKY_QUANTILE = 0.3
 NOISE_FLOOR = 0.3  # rounding to 8 bits
 OFFSET_SCALE = 0.05  # of the frame: how far from the middle a cutout's object is expected
+PREFERENCE_POWER = 1.5
 LEAST_PREFERENCE = 0.003  # so that a lone galaxy in a corner still outweighs noise in the middle
 RADIUS_IN_SIGMAS = 2.05
 THINNEST = 0.12
+DETECTION_NOISES = 0.75  # light counts from so far above the sky
+GLARE_BLURS = 10  # the glare's sigma goes so many times into the frame
+GLARE_SHARE, GLARE_NOISES = 0.8, 0.3  # what is taken out, of the glare and of the noise
+APERTURE_IN_SIGMAS, SURROUNDING_RING = 1.8, 1.5
+FIRST_ROUNDS, LAST_ROUNDS = 6, 8  # of the moments, before and after moving to the nucleus
+NUCLEUS_SIGMAS, LEAST_NUCLEUS_REACH, NUCLEUS_POWER = 0.9, 3.0, 6
+LEAST_VARIANCE_SHARE = 0.3  # that is left when the smoothing is taken out
+WEIGHT_VARIANCES, RIM_DEPTH = 10, 0.3  # the weight ends at √10 sigmas, and its outer part is the rim
+NARROWING, PIXEL_VARIANCE = 1.8, 0.1  # makes up for the weights; keeps an ellipse from collapsing
+MAD_TO_SIGMA = 1.48
+# What tells padding from a black sky. These are shares of the frame, its dark part, its lit part and a box.
+LIT_SHARES, HOLES_OF_DARK, HOLES_OF_LIT, BOX_FILLING = (0.02, 0.995), 0.35, 0.1, 0.92
 _THIRDS = np.full((1, 3), 1 / 3, np.float32)
 
 
@@ -85,25 +98,28 @@ def _locate_in(pixels: np.ndarray) -> Ellipse:
         candidates = candidates[footprint.ravel()[candidates]]
     outer = candidates[: max(1, int(SKY_SHARE * len(candidates))) : 3].copy()
     sky, noise = _sky(pixels, light, smooth, outer)
-    excess = np.maximum(smooth - np.float32(sky.sum() / len(sky) + 0.75 * noise), np.float32(0))
+    excess = np.maximum(smooth - np.float32(sky.sum() / len(sky) + DETECTION_NOISES * noise), np.float32(0))
 
     # Taking out the broadest light keeps the glare of a bright neighbour from drawing the centre.
     coarse = cv2.resize(excess, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
-    down, across = (blur_matrix(side, math.sqrt(coarse.size) / 10) for side in coarse.shape)
-    coarse -= np.float32(0.8) * (down @ coarse @ across.T) + np.float32(0.3 * noise)
+    down, across = (blur_matrix(side, math.sqrt(coarse.size) / GLARE_BLURS) for side in coarse.shape)
+    coarse -= np.float32(GLARE_SHARE) * (down @ coarse @ across.T) + np.float32(GLARE_NOISES * noise)
     coarse = np.sqrt(np.maximum(coarse, np.float32(0)))
     pivots = inwards(2 * len(coarse) - 1, 2 * coarse.shape[1] - 1)
     row, column = _symmetry_centre(coarse, coarse[::-1, ::-1].copy(), pivots)
     x, y = (column + 1) / 2 * width / coarse.shape[1] - 0.5, (row + 1) / 2 * height / len(coarse) - 0.5
 
     symmetric = _symmetric(excess, x, y)
-    start = (_best_aperture(symmetric, x, y) / 1.8) ** 2
-    xx, xy, yy, base = _moments(symmetric, x, y, start, 0.0, start, 0.0, 6)
-    x, y = nucleus(excess, x, y, max(3.0, 0.9 * math.sqrt((xx + yy) / 2)))
-    xx, xy, yy, _ = _moments(_symmetric(excess, x, y), x, y, xx, xy, yy, base, 8)
+    start = (_best_aperture(symmetric, x, y) / APERTURE_IN_SIGMAS) ** 2
+    xx, xy, yy, base = _moments(symmetric, x, y, start, 0.0, start, 0.0, FIRST_ROUNDS)
+    x, y = nucleus(excess, x, y, max(LEAST_NUCLEUS_REACH, NUCLEUS_SIGMAS * math.sqrt((xx + yy) / 2)))
+    xx, xy, yy, _ = _moments(_symmetric(excess, x, y), x, y, xx, xy, yy, base, LAST_ROUNDS)
     spread = math.hypot((xx - yy) / 2, xy)
     # Less the variance of the smoothing.
-    major, minor = (max(value - 1, 0.3 * value) for value in ((xx + yy) / 2 + spread, (xx + yy) / 2 - spread))
+    major, minor = (
+        max(value - 1, LEAST_VARIANCE_SHARE * value)
+        for value in ((xx + yy) / 2 + spread, (xx + yy) / 2 - spread)
+    )
     axis_ratio, angle = max(math.sqrt(minor / major), THINNEST), math.atan2(2 * xy, xx - yy) / 2
     return Ellipse(
         x, y, RADIUS_IN_SIGMAS * math.sqrt(major), axis_ratio, angle, sky, noise, footprint is not None
@@ -129,16 +145,16 @@ def _footprint(light: np.ndarray) -> np.ndarray | None:
     lit = (light > 0.5).view(np.uint8)
     count = cv2.countNonZero(lit)
     corners = lit[:: lit.shape[0] - 1, :: lit.shape[1] - 1]
-    if not 0.02 * lit.size < count < 0.995 * lit.size or corners.all():
+    if not LIT_SHARES[0] * lit.size < count < LIT_SHARES[1] * lit.size or corners.all():
         return None
     # Padding lies outside a convex picture. A black sky shows between its sources too.
     outlines, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     hull = cv2.convexHull(np.concatenate(outlines))
     enclosed = cv2.countNonZero(cv2.fillConvexPoly(np.zeros_like(lit), hull, (1,)))
-    if enclosed - count > min(0.35 * (lit.size - count), 0.1 * count):
+    if enclosed - count > min(HOLES_OF_DARK * (lit.size - count), HOLES_OF_LIT * count):
         return None
     # A small picture has straight sides, unlike an object whose sky was clipped away.
-    if count < lit.size / 2 and cv2.contourArea(hull) < 0.92 * math.prod(cv2.minAreaRect(hull)[1]):
+    if count < lit.size / 2 and cv2.contourArea(hull) < BOX_FILLING * math.prod(cv2.minAreaRect(hull)[1]):
         return None
     inside = cv2.erode(lit, np.ones((5, 5), np.uint8))
     return inside.view(bool) if cv2.countNonZero(inside) > 0.5 * count else None
@@ -151,7 +167,7 @@ def _sky(
     values = smooth.take(outer)
     scatter = np.sort(np.abs(light.take(outer) - values))[len(outer) // 2]
     level, limit = np.sort(values)[[int(SKY_QUANTILE * len(outer)), int(2 * SKY_QUANTILE * len(outer))]]
-    return _sky_by_band(pixels, outer, values, level, limit), max(1.48 * float(scatter), NOISE_FLOOR)
+    return _sky_by_band(pixels, outer, values, level, limit), max(MAD_TO_SIGMA * float(scatter), NOISE_FLOOR)
 
 
 @kernel
@@ -186,9 +202,9 @@ def _symmetric(image: np.ndarray, x: float, y: float) -> np.ndarray:
             above = upper[column] + right * (upper[column + 1] - upper[column])
             below = lower[column] + right * (lower[column + 1] - lower[column])
             twins[column] = above + low * (below - above)
-        line, end = lesser[row, first:last], np.uint64(len(twins) - 1)
-        for column in range(len(line)):
-            line[column] = min(line[column], twins[end - np.uint64(column)])
+        span, end = lesser[row, first:last], np.uint64(len(twins) - 1)
+        for column in range(len(span)):
+            span[column] = min(span[column], twins[end - np.uint64(column)])
     return lesser
 
 
@@ -214,7 +230,7 @@ def _symmetry_centre(image: np.ndarray, turned: np.ndarray, pivots: np.ndarray) 
     for number in range(len(pivots) - 1, -1, -1):
         y, x = pivots[number] // (2 * width - 1), pivots[number] % (2 * width - 1)
         offset = ((y - height + 1) ** 2 + (x - width + 1) ** 2) / (4 * height * width * OFFSET_SCALE**2)
-        preference = (1 + offset) ** -1.5 + LEAST_PREFERENCE
+        preference = (1 + offset) ** -PREFERENCE_POWER + LEAST_PREFERENCE
         if total * preference <= best:
             break
         score = _symmetric_light(image, turned, y, x) * preference
@@ -248,7 +264,7 @@ def _best_aperture(image: np.ndarray, x: float, y: float) -> float:
     for ring in range(rings):
         inside += light[ring]
         inside_area += area[ring]
-        around = min(rings - 1, int(1.5 * ring) + 2)
+        around = min(rings - 1, int(SURROUNDING_RING * ring) + 2)
         if area[around]:
             score = (inside - 0.5 * inside_area * light[around] / area[around]) / (ring + 1.5)
             if score > best:
@@ -267,28 +283,36 @@ def _moments(
     height, width = image.shape
     zero, one = np.float32(0), np.float32(1)
     for _ in range(rounds):
-        scale = 1 / (10 * (xx * yy - xy * xy))
+        scale = 1 / (WEIGHT_VARIANCES * (xx * yy - xy * xy))
         a, b, c = np.float32(yy * scale), np.float32(-2 * xy * scale), np.float32(xx * scale)
-        reach_x, reach_y, floor = math.sqrt(10 * xx), math.sqrt(10 * yy), np.float32(base)
+        reach_x, reach_y, floor = (
+            math.sqrt(WEIGHT_VARIANCES * xx),
+            math.sqrt(WEIGHT_VARIANCES * yy),
+            np.float32(base),
+        )
         first, last = max(0, int(x - reach_x)), min(width, int(x + reach_x) + 2)
         total = sum_xx = sum_xy = sum_yy = rim = rim_area = zero
         for row in range(max(0, int(y - reach_y)), min(height, int(y + reach_y) + 2)):
             dy, start, values = np.float32(row - y), np.float32(first - x), image[row, first:last]
-            line = line_x = line_xx = line_rim = line_area = zero
+            row_sum = row_x = row_xx = row_rim = row_area = zero
             for column in range(len(values)):
                 dx = np.float32(np.int32(column)) + start
                 depth = max(one - (a * dx * dx + b * dx * dy + c * dy * dy), zero)
-                on_rim = depth * max(np.float32(0.3) - depth, zero)
+                on_rim = depth * max(np.float32(RIM_DEPTH) - depth, zero)
                 weight = depth * depth * depth * max(values[column] - floor, zero)
-                line, line_x, line_xx = line + weight, line_x + weight * dx, line_xx + weight * dx * dx
-                line_rim, line_area = line_rim + on_rim * values[column], line_area + on_rim
-            total, rim, rim_area = total + line, rim + line_rim, rim_area + line_area
-            sum_xx, sum_xy, sum_yy = sum_xx + line_xx, sum_xy + line_x * dy, sum_yy + line * dy * dy
+                row_sum, row_x, row_xx = row_sum + weight, row_x + weight * dx, row_xx + weight * dx * dx
+                row_rim, row_area = row_rim + on_rim * values[column], row_area + on_rim
+            total, rim, rim_area = total + row_sum, rim + row_rim, rim_area + row_area
+            sum_xx, sum_xy, sum_yy = sum_xx + row_xx, sum_xy + row_x * dy, sum_yy + row_sum * dy * dy
         if total <= 0:
             break
         base = float(0.5 * rim / rim_area) if rim_area > 0 else base
-        gain = 1.8 / float(total)  # makes up for the narrowing by the weights
-        xx, xy, yy = gain * float(sum_xx) + 0.1, gain * float(sum_xy), gain * float(sum_yy) + 0.1
+        gain = NARROWING / float(total)
+        xx, xy, yy = (
+            gain * float(sum_xx) + PIXEL_VARIANCE,
+            gain * float(sum_xy),
+            gain * float(sum_yy) + PIXEL_VARIANCE,
+        )
     return xx, xy, yy, base
 
 
@@ -300,7 +324,7 @@ def nucleus(image: np.ndarray, x: float, y: float, reach: float) -> tuple[float,
         for column in range(max(0, int(x - reach)), min(image.shape[1], int(x + reach) + 2)):
             nearness = 1 - ((column - x) ** 2 + (row - y) ** 2) / reach**2
             if nearness > 0:
-                weight = (image[row, column] * nearness) ** 6
+                weight = (image[row, column] * nearness) ** NUCLEUS_POWER
                 total, sum_x, sum_y = total + weight, sum_x + weight * column, sum_y + weight * row
                 brightest = max(brightest, image[row, column])
                 here += image[row, column] * max(0.0, 1 - abs(column - x)) * max(0.0, 1 - abs(row - y))

@@ -15,7 +15,10 @@ CAP_FACTOR = 1.25
 CAP_MARGIN = 0.3
 # In stamp pixels. It hides how sharp the cutout's own pixels were, which resizing or rotating changes.
 SOFTENING = 0.55
-CENTRE_SIDE = 24
+CENTRE_SIDE, CENTRE_BLUR = 24, 1.2
+LEVEL_BIAS = 0.4  # of an octave, towards the smaller level of the pyramid
+TWIN_BLURS = 22  # the sigma that smooths the far side goes so many times into the radius
+BODY_RADIUS, INNER_RADIUS = 0.72, 0.8  # within which the mean light, and the share that is missing, are taken
 DARK_SKY = 6.0  # darker than this, a sky has black pixels of its own, and padding passes for it
 
 
@@ -49,7 +52,7 @@ def _gaussian(sigma: float) -> np.ndarray:
 
 def resample(levels: list[np.ndarray], ellipse: Ellipse, side: int, step: float, angle: float) -> np.ndarray:
     """(side, side, bands) about the galaxy, `step` frame pixels apart, and NaN where there are no data."""
-    level = min(len(levels) - 1, max(0, math.floor(math.log2(step) + 0.4)))
+    level = min(len(levels) - 1, max(0, math.floor(math.log2(step) + LEVEL_BIAS)))
     x, y, step = (ellipse.x + 0.5) / 2**level - 0.5, (ellipse.y + 0.5) / 2**level - 0.5, step / 2**level
     cos, sin, middle = step * math.cos(angle), step * math.sin(angle), (side - 1) / 2
     reach = (abs(cos) + abs(sin)) * middle + 2
@@ -73,7 +76,7 @@ def recentred(levels: list[np.ndarray], ellipse: Ellipse, unit: float) -> Ellips
         ellipse.sky
     )
     reach = middle * math.sqrt((1 + ellipse.axis_ratio**2) / 2)
-    x, y = nucleus(blur(np.fmax(light, 0), 1.2), middle, middle, reach)
+    x, y = nucleus(blur(np.fmax(light, 0), CENTRE_BLUR), middle, middle, reach)
     return ellipse._replace(x=ellipse.x + (x - middle) * step, y=ellipse.y + (y - middle) * step)
 
 
@@ -82,7 +85,7 @@ def cut_stamp(levels: list[np.ndarray], ellipse: Ellipse, side: int, unit: float
     sampled = resample(levels, ellipse, side, ellipse.radius / unit, ellipse.angle)
     sampled = blur(sampled, SOFTENING).reshape(sampled.shape)
     bands, light, radii, expected, missing = _fill(sampled, ellipse.sky, unit, ellipse.axis_ratio)
-    foreign = _cap(bands, light, blur(light, unit / 22), radii, expected, unit, ellipse.noise)
+    foreign = _cap(bands, light, blur(light, unit / TWIN_BLURS), radii, expected, unit, ellipse.noise)
     return Stamp(bands, light, foreign, radii, missing)
 
 
@@ -113,7 +116,7 @@ def _fill(
             here, there = light[y, x], light[side - 1 - y, side - 1 - x]
             absent = int(math.isnan(here)) + int(math.isnan(there))
             any_gaps += absent
-            if radii[y, x] < 0.8:
+            if radii[y, x] < INNER_RADIUS:
                 inner, gaps = inner + 2, gaps + absent
             ring = int(radii[y, x] * unit)
             if absent < 2 and ring < side:
@@ -148,7 +151,7 @@ def _cap(
     """Cut down, in place, light that neither the far side nor the pixel's ring has, and return it."""
     side = len(light)
     total = area = 0.0
-    for ring in range(int(0.72 * unit)):
+    for ring in range(int(BODY_RADIUS * unit)):
         total, area = total + expected[ring] * math.sqrt(ring + 0.5), area + math.sqrt(ring + 0.5)
     margin = np.float32(CAP_MARGIN * max(total / area, 1.0) + noise)
     foreign = np.zeros((side, side), np.float32)

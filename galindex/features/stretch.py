@@ -19,7 +19,10 @@ SKY_LEVEL, PEAK_LEVEL = 24.0, 240.0
 SOFTENING_OF_PEAK = {"asinh-25": 1 / 25}
 SOFTENING_OF_NOISE = 4.0
 SKY_SAMPLE_SIDE = 128
-PEAK_SIDE = 48
+PEAK_SIDE, PEAK_BLUR = 48, 0.8
+DEEP_SOFTENING, LEAST_PEAK = 1e-4, 1e-6  # of the frame's brightest pixel
+HOLE_BLUR, HOLE_SUPPORT = 2, 0.02  # a gap is patched where so much of the blur's weight is on data
+CLIP_ROUNDS, CLIP_SIGMAS, MAD_TO_SIGMA = 3, 3, 1.4826
 DIMMEST_PEAK = 128.0
 
 
@@ -66,8 +69,8 @@ def displayed(cutout: Cutout, rule: str) -> tuple[np.ndarray, Stretch | None]:
     # A first, deep stretch shows the galaxy even beside a star that outshines it a thousand times.
     light = band_mean(flux)[..., None]
     brightest = max(float(light.max()), 1e-6)
-    ellipse = locate(pyramid(stretched(light, brightest, 1e-4)[0]))
-    return stretched(flux, max(_peak(light, ellipse), noise, 1e-6 * brightest), SOFTENING_OF_PEAK[rule])
+    ellipse = locate(pyramid(stretched(light, brightest, DEEP_SOFTENING)[0]))
+    return stretched(flux, max(_peak(light, ellipse), noise, LEAST_PEAK * brightest), SOFTENING_OF_PEAK[rule])
 
 
 def _one_or_three_bands(pixels: np.ndarray) -> np.ndarray:
@@ -81,9 +84,9 @@ def _one_or_three_bands(pixels: np.ndarray) -> np.ndarray:
 
 def _patch_holes(pixels: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Fill small gaps from their surroundings. Wide ones stay black, and are treated like padding."""
-    weight = cv2.GaussianBlur(valid.astype(np.float32), (0, 0), 2)
-    around = cv2.GaussianBlur(pixels.astype(np.float32), (0, 0), 2).reshape(pixels.shape)
-    holes = ~valid & (weight > 0.02)
+    weight = cv2.GaussianBlur(valid.astype(np.float32), (0, 0), HOLE_BLUR)
+    around = cv2.GaussianBlur(pixels.astype(np.float32), (0, 0), HOLE_BLUR).reshape(pixels.shape)
+    holes = ~valid & (weight > HOLE_SUPPORT)
     patched = pixels.astype(np.float32)
     patched[holes] = around[holes] / weight[holes, None]
     return patched, valid | holes
@@ -99,11 +102,11 @@ def _above_sky(pixels: np.ndarray, valid: np.ndarray | None) -> tuple[np.ndarray
     values = sample.reshape(-1, sample.shape[2])[outer[: max(1, int(SKY_SHARE * len(outer)))]].astype(
         np.float64
     )
-    for _ in range(3):  # clip away the sources
+    for _ in range(CLIP_ROUNDS):  # clip away the sources
         mean = values.mean(axis=1)
         offsets = np.abs(mean - np.median(mean))
-        noise = 1.4826 * float(np.median(offsets))
-        values = values[offsets <= 3 * noise]
+        noise = MAD_TO_SIGMA * float(np.median(offsets))
+        values = values[offsets <= CLIP_SIGMAS * noise]
     sky = np.tile(np.median(values, axis=0).astype(np.float32), pixels.shape[1])
     flux = (pixels.reshape(len(pixels), -1) - sky).reshape(pixels.shape)
     if valid is not None:
@@ -119,5 +122,5 @@ def _peak(light: np.ndarray, ellipse: Ellipse) -> float:
     sampled = np.nan_to_num(
         resample(pyramid(light), ellipse._replace(is_padded=False), side, step, 0.0)[..., 0]
     )
-    smooth = cv2.GaussianBlur(sampled, (0, 0), 0.8)
+    smooth = cv2.GaussianBlur(sampled, (0, 0), PEAK_BLUR)
     return float(np.minimum(smooth, smooth[::-1, ::-1]).max())

@@ -15,6 +15,7 @@ from galindex.features.galaxy_frame import (
     ZONE_NAMES,
     ZONES,
     Zonal,
+    sense_of,
     zone_mean,
 )
 from galindex.features.scene import Scene
@@ -40,47 +41,60 @@ ZONAL = Zonal(
     }
 )
 _ORDERS = np.repeat(np.eye(4, dtype=np.float32), (1, 1, 2, 7), axis=0)  # m = 1, 2, 3 to 4, and 5 to 11
+POWER_FLOOR, TURNING_FLOOR, UNPAIRED_FLOOR, TRACE_FLOOR = 2e-5, 1e-4, 1e-3, 1e-4
+SENSE_FLOOR, SENSE_SOFTNESS = 0.005, 0.02
+TENSOR_BLUR = 0.85  # sigma, in pixels of the stamp at half size
 
 
 def _measure(scene: Scene) -> np.ndarray:
-    """`winding` is positive where a zone winds the way that the whole galaxy does; `spirality` sums it.
+    """All but `spirality` are by zone. A flat image gives the log of each floor, and otherwise zeros.
 
-    `lopsidedness` and `m3` are the log powers of the Fourier terms m = 1 and 3.
+    The power of wave m is the mean of its |wave|², and its turning the mean imaginary part of the wave one
+    ring out times the conjugate of the wave one ring in. The sense is the sum of turning / √power over the
+    zones and over four groups of m: 1, 2, 3 to 4, and 5 to 11.
 
-    `paired` is the correlation of detail with the far side, high for two grand arms, and `unpaired` the log
-    of what is left. From the structure tensor: `coherence` is how far edges are locally parallel, `circular`
-    how far they follow the ellipse, and `pitch` how far they cross it obliquely.
+    - `spirality`: log |sense|.
+    - `winding_m2`: turning / power for m = 2, times the sign of the sense, softened.
+    - `lopsidedness`, `m3`: the log powers of m = 1 and 3.
+    - `paired`, from -1 to 1: the mean product of detail with the far side's, over its power. Two grand arms
+      are high.
+    - `unpaired`: the log mean of |detail less the far side's|.
+
+    The rest come from the structure tensor of scale 0 less scale 2 (`fine`) or 1 less 3 (`coarse`), as a
+    vector (gx² - gy², 2 gx gy) over its trace. `coherence`, from 0 to 1, is its mean length. `circular`, from
+    -1 to 1, is its part along the ellipse's normal, high where edges follow the ellipse. Of its part at 45
+    degrees to that, `pitch` is the root mean square, and `winding` the mean, signed by the whole galaxy's.
     """
     frame = scene.frame
     waves = frame.waves[:, 1:]
-    power = ZONES.T @ np.square(np.abs(waves)) + 2e-5
+    power = ZONES.T @ np.square(np.abs(waves)) + POWER_FLOOR
     turning = ZONES[1:-1].T @ (waves[2:] * waves[:-2].conj()).imag @ _ORDERS
-    sense = float((turning / np.sqrt(power @ _ORDERS + 1e-4)).sum())
+    sense = float((turning / np.sqrt(power @ _ORDERS + TURNING_FLOOR)).sum())
 
     detail = frame.detail[1:]
     here, twin = detail[..., : ANGLES // 2], detail[..., ANGLES // 2 :]
     tensors = _gradient_products(frame.scale_space)
     # At half size, since they are blurred by more than a pixel anyway.
     small = cv2.resize(tensors.reshape(-1, SIDE), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    polar = frame.sample_coarsely(blur(small, 0.85).reshape(2, 3, SIDE // 2, SIDE // 2))
+    polar = frame.sample_coarsely(blur(small, TENSOR_BLUR).reshape(2, 3, SIDE // 2, SIDE // 2))
     edges = _edge_directions(polar, frame.radial_direction(coarse=True)) @ ZONES
-    edges[:, 2] *= np.tanh(edges[:, 2].sum(axis=1, keepdims=True) / 0.1)
+    edges[:, 2] *= sense_of(edges[:, 2])
     edges[:, 3] = np.sqrt(edges[:, 3])
     zonal = ZONAL(
         [
-            math.tanh(sense / 0.02) * turning[:, 1] / (power[:, 1] + 1e-4),
+            math.tanh(sense / SENSE_SOFTNESS) * turning[:, 1] / (power[:, 1] + TURNING_FLOOR),
             np.log(power[:, 0:3:2].T),
             zone_mean(here * twin) / frame.detail_power[1:],
-            np.log(zone_mean(np.abs(here[0] - twin[0])) + 1e-3),
+            np.log(zone_mean(np.abs(here[0] - twin[0])) + UNPAIRED_FLOOR),
             edges,
         ]
     )
-    return np.concatenate([[math.log(abs(sense) + 0.005)], zonal])
+    return np.concatenate([[math.log(abs(sense) + SENSE_FLOOR)], zonal])
 
 
 @kernel
 def _gradient_products(scales: np.ndarray) -> np.ndarray:
-    """For fine and for coarse detail: gx² - gy², 2 gx gy and gx² + gy²."""
+    """For fine and for coarse detail: gx² - gy², 2 gx gy and gx² + gy², by Sobel's differences."""
     side, two = scales.shape[1], np.float32(2)
     products, band = np.zeros((2, 3, side, side), np.float32), np.empty((side, side), np.float32)
     for scale in range(2):
@@ -107,7 +121,7 @@ def _edge_directions(tensors: np.ndarray, radial: np.ndarray) -> np.ndarray:
         for ring in range(rings):
             coherence = along = oblique = squared = np.float32(0)
             for angle in range(angles):
-                share = np.float32(1) / (tensors[scale, 2, ring, angle] + np.float32(1e-4))
+                share = np.float32(1) / (tensors[scale, 2, ring, angle] + np.float32(TRACE_FLOOR))
                 a, b = tensors[scale, 0, ring, angle] * share, tensors[scale, 1, ring, angle] * share
                 turned = b * radial[0, angle] - a * radial[1, angle]
                 coherence += math.sqrt(a * a + b * b)

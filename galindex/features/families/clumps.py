@@ -20,17 +20,21 @@ ZONAL = Zonal(
         "knots_coarse": ("middle", "outer"),
     }
 )
+CONTRAST_FLOOR = 1e-3
 
 
 def _measure(scene: Scene) -> np.ndarray:
-    """`contrast` is the log of the mean absolute detail, and the next two are its ratios between scales.
+    """By zone and scale, from the detail d. A flat image gives zeros, and for `contrast` its floor's log.
 
-    `sharpness` is the correlation of one scale with the next, which noise lacks. `knots` runs from -1 for
-    dark spots and lanes to 1 for bright knots.
+    - `contrast`: the log mean of |d|. `medium_to_fine` and `coarse_to_medium` are its differences between
+      scales.
+    - `sharpness`, from -1 to 1: the correlation of fine with medium d (`fine`), or of medium with coarse
+      (`coarse`). Noise lacks it.
+    - `knots`: the mean of d |d| over that of d², from -1 for dark spots and lanes to 1 for bright knots.
     """
     detail, power = scene.frame.detail, scene.frame.detail_power
     size = np.abs(detail)
-    contrast = np.log(zone_mean(size) + 1e-3)
+    contrast = np.log(zone_mean(size) + CONTRAST_FLOOR)
     sharpness = zone_mean(detail[:-1] * detail[1:]) / np.sqrt(power[:-1] * power[1:])
     return ZONAL([contrast, contrast[1:] - contrast[:-1], sharpness, zone_mean(detail * size) / power])
 

@@ -15,9 +15,12 @@ FEATURES = [
 
 
 def _measure(scene: Scene) -> np.ndarray:
-    """Redness is (red - blue) / light; a gradient is positive where the galaxy grows bluer outwards.
+    """From each band's mean in a step, over the raised profile's. A grey galaxy in three bands gives zeros.
 
-    `gradient` spans two steps and `steep_gradient` one. `greenness` is green less the mean of red and blue.
+    - `redness_n`: red less blue in step n, from about -3 to 3.
+    - `gradient_n`: redness in step n less that in step n + 2, positive where the galaxy grows bluer outwards.
+    - `steep_gradient_n`: the same, against step n + 1.
+    - `greenness_n`: green less the mean of red and blue, in step n + 1.
     """
     frame = scene.frame
     if len(frame.stamp.bands) == 1:

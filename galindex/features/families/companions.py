@@ -11,31 +11,48 @@ from galindex.features.scene import Scene
 from galindex.features.stamp import resample
 from galindex.parallel.compiled import kernel
 
-_INNER_AND_OUTER = np.array([RING_AREAS * (RADII < 0.6), RING_AREAS * (RADII >= 0.6)])
+OVERLAP_RADIUS = 0.6
+_INNER_AND_OUTER = np.array([RING_AREAS * (RADII < OVERLAP_RADIUS), RING_AREAS * (RADII >= OVERLAP_RADIUS)])
 WIDE_SIDE, WIDE_RADII = 40, 3.0
+THRESHOLD_OF_NOISE, THRESHOLD_OF_LEVEL, LEAST_WEIGHT = 2, 0.1, 1e-6
+FLOORS = {
+    "overlapping": 0.01, "nearby": 0.01, "outside": 0.05, "brightest_outside": 0.3, "offset": 0.05,
+    "width": 0.05, "bend": 0.05,
+}  # fmt: skip
 
 
 def _measure(scene: Scene) -> np.ndarray:
-    """`overlapping` and `nearby` are the log shares of light cut away within and beyond 0.6 of the radius.
+    """Logs of shares and lengths, each with its own floor, which is all that a flat image gives.
 
-    The rest see three radii around, with nothing cut away. `outside` is the log share of light beyond the
-    ellipse and `brightest_outside` its log peak; `offset`, `width` and `bend` are the distance of all the
-    light's centroid, its spread across the major axis, and the curvature of its spine.
+    `overlapping` and `nearby` are the light cut from the stamp within and beyond 0.6 R, over the raised
+    profile's.
+
+    The rest see 3 R around in 40 × 40 pixels, with nothing cut away and lengths in R. A pixel weighs its
+    light above the sky, twice the noise and a tenth of the level, times (1 - r² / 9)². It counts as outside
+    by a share that grows from 0 to 1 between 1 and 1.5 times the ellipse.
+
+    - `outside`: the share of the weight that is outside. `brightest_outside`: its highest, over the level.
+    - `offset`: the distance of the centroid. `width`: the root mean square distance from the major axis.
+    - `bend`: |covariance of x² and y| over the mean of x², the curvature of the spine.
     """
     frame, ellipse = scene.frame, scene.frame.ellipse
     shares = _INNER_AND_OUTER @ ring_mean(frame.foreign) / (frame.raised_profile @ RING_AREAS)
     wide = resample(
         scene.levels, ellipse, WIDE_SIDE, 2 * WIDE_RADII * ellipse.radius / WIDE_SIDE, ellipse.angle
     )
-    threshold = float(ellipse.sky.sum()) / len(ellipse.sky) + 2 * ellipse.noise + 0.1 * frame.level
+    threshold = (
+        float(ellipse.sky.sum()) / len(ellipse.sky)
+        + THRESHOLD_OF_NOISE * ellipse.noise
+        + THRESHOLD_OF_LEVEL * frame.level
+    )
     around = _surroundings(np.ascontiguousarray(band_mean(wide)), threshold, frame.level, ellipse.axis_ratio)
-    return np.log(np.array([*shares, *around]) + _FLOORS)
+    return np.log(np.add([*shares, *around], [*FLOORS.values()]))
 
 
 @kernel
 def _surroundings(light: np.ndarray, threshold: float, level: float, axis_ratio: float) -> tuple[float, ...]:
     middle, step = (len(light) - 1) / 2, 2 * WIDE_RADII / len(light)
-    total, outside, brightest = 1e-6, 0.0, 0.0
+    total, outside, brightest = LEAST_WEIGHT, 0.0, 0.0
     sum_x = sum_y = sum_xx = sum_yy = sum_xxy = 0.0
     for row in range(len(light)):
         for column in range(len(light)):
@@ -50,7 +67,7 @@ def _surroundings(light: np.ndarray, threshold: float, level: float, axis_ratio:
                     sum_yy + value * y * y,
                     sum_xxy + value * x * x * y,
                 )
-    bend = abs(sum_xxy - sum_xx * sum_y / total) / (sum_xx + 1e-6)
+    bend = abs(sum_xxy - sum_xx * sum_y / total) / (sum_xx + LEAST_WEIGHT)
     return (
         outside / total,
         brightest / level,
@@ -60,7 +77,4 @@ def _surroundings(light: np.ndarray, threshold: float, level: float, axis_ratio:
     )
 
 
-_FLOORS = (0.01, 0.01, 0.05, 0.3, 0.05, 0.05, 0.05)
-FAMILY = Family(
-    "shape", ["overlapping", "nearby", "outside", "brightest_outside", "offset", "width", "bend"], _measure
-)
+FAMILY = Family("shape", [*FLOORS], _measure)

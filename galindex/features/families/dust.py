@@ -18,34 +18,43 @@ ZONAL = Zonal(
         "reddening_slope": OUTSIDE,
     }
 )
+SLIGHT_BLUR, WIDER_BLUR = 0.85, 2.4  # sigmas in stamp pixels
+COLOUR_FLOOR, SLOPE_FLOOR = 1e-5, 1e-4
 
 
 def _measure(scene: Scene) -> np.ndarray:
-    """`patchiness` is the log variance of colour around each ring.
+    """By zone. A grey galaxy in three bands gives the log of the floor, or zero for the last two.
 
-    `dark_and_red` marks dust and `bright_and_blue` young stars, as log strengths. `red_with_light` is the
-    correlation of redness with coarse detail, and `reddening_slope` the slope of one against the other.
+    Redness is (red - blue) over max(light, 0) + 2 floor, slightly blurred, and a patch is redness less a
+    wider blur of it. Greenness is the same with green less the light. Each has its ring's mean taken out.
+
+    - `patchiness`, `broad_patchiness`, `green_patchiness`: the log variance of patches, redness and
+      greenness.
+    - `dark_and_red`, `bright_and_blue`: the log mean of |medium detail × patch| where the light is dark and
+      red, as dust makes it, or bright and blue, as young stars do.
+    - `red_with_light`, from -1 to 1: the correlation of patches with coarse detail. `reddening_slope`: their
+      slope on it.
     """
     frame = scene.frame
     if len(frame.stamp.bands) == 1:
         return np.full(len(ZONAL.names), np.nan)
     blue, green, red = frame.stamp.bands
     maps = np.empty_like(frame.stamp.bands)
-    blur((red - blue) / frame.raised, 0.85, maps[1])
-    np.subtract(maps[1], blur(maps[1], 2.4), out=maps[0])
-    blur((green - frame.stamp.light) / frame.raised, 0.85, maps[2])
+    blur((red - blue) / frame.raised, SLIGHT_BLUR, maps[1])
+    np.subtract(maps[1], blur(maps[1], WIDER_BLUR), out=maps[0])
+    blur((green - frame.stamp.light) / frame.raised, SLIGHT_BLUR, maps[2])
     colours = frame.sample(maps)
     colours -= ring_mean(colours)[..., None]
-    variance, patches = zone_mean(colours * colours) + 1e-5, colours[0]
+    variance, patches = zone_mean(colours * colours) + COLOUR_FLOOR, colours[0]
     opposed = np.maximum(-frame.detail[1] * patches, 0)
     dusty = zone_mean(opposed * (patches > 0))
     together = zone_mean(frame.detail[2] * patches)
     return ZONAL(
         [
             np.log(variance),
-            np.log(np.array([dusty, np.maximum(zone_mean(opposed) - dusty, 0)]) + 1e-5),
+            np.log(np.array([dusty, np.maximum(zone_mean(opposed) - dusty, 0)]) + COLOUR_FLOOR),
             together / np.sqrt(variance[0] * frame.detail_power[2]),
-            together / (frame.detail_power[2] + 1e-4),
+            together / (frame.detail_power[2] + SLOPE_FLOOR),
         ]
     )
 

@@ -12,31 +12,50 @@ from galindex.parallel.compiled import kernel
 LEVEL_STEPS = zone_weights(10, 0, 30)[:, 3:8]
 SOFTNESS = 0.12  # a pixel this share above a level is wholly inside it, so that outlines vary smoothly
 _OFFSETS = np.abs(np.arange(SIDE) - (SIDE - 1) / 2) / UNIT
-_SLICES = np.maximum(0, 1 - np.abs(_OFFSETS[:, None] - [0, 0.15, 0.3, 0.5, 0.7]) / 0.15).astype(np.float32)
+SLICE_DISTANCES, SLICE_REACH = [0, 0.15, 0.3, 0.5, 0.7], 0.15  # in R, with triangular weights
+_SLICES = np.maximum(0, 1 - np.abs(_OFFSETS[:, None] - SLICE_DISTANCES) / SLICE_REACH).astype(np.float32)
+CUT_FADES = (0.15, 0.35)  # between these distances beyond the minor axis, in R
+CORE_SHARES, HIGHEST_SHARE, FAINTEST = (0.8, 0.55), 0.9, 0.3  # shares of the peak, and display values
+EDGE, EDGE_STEEPNESS = 1.3, 4
+LEAST = 1e-3  # of an area, a cut or a wave that is divided by
+PIXEL_VARIANCE, WAVE_FLOOR, TWIST_FLOOR, OVERFULL, POINTEDNESS_FLOOR = 0.1, 0.02, 0.02, 1.02, 0.05
 
 
 def _measure(scene: Scene) -> np.ndarray:
-    """Seven isophotes, numbered outwards: at 80% and 55% of the peak, then at the light of five rings.
+    """Seven isophotes, numbered outwards: at 80% and 55% of the peak, then at the light of five zones.
 
-    `roundness` is an isophote's log axis ratio less the whole galaxy's, so a bulge is high and a bar low.
-    `size` is its log length, `twist` its skew to the major axis, and `filling` how fully it fills its own
-    ellipse. `pointedness` is high for a lens and low for a box.
+    Those zones are the fourth to eighth of ten, on a profile made to fall outwards. Each isophote is the soft
+    region of the stamp above its light, which fades out towards 1.3 R. With a and b its principal variances:
 
-    `elongation` and `diskiness` are the m = 2 and m = 4 amplitudes of log light on circles. `thickness` is
-    the log width across the major axis at distances numbered outwards, and `flaring` its growth.
+    - `axis_ratio`, from 0.12 to 1: the whole galaxy's.
+    - `size`: log √a, in stamp pixels. `roundness`: log √(b / a) less log `axis_ratio`; a bulge is high, a bar
+      low.
+    - `twist`: √|correlation of x and y|. `filling`: -log of the share of its own ellipse that it leaves
+      empty.
+    - `pointedness`: -log(mean of x² y² over the product of their means), high for a lens and low for a box.
+
+    From waves of log light on circles, by zone: `elongation` is the log mean of |w2|, and `diskiness` the
+    asinh of the mean part of w4 that is in step with w2.
+
+    `thickness_n` is the log of (Σ c)² / Σ c², the width in pixels of a cut c across the major axis, through
+    the squared light at the n-th of `SLICE_DISTANCES`. `flaring_n` is its growth from there to the next.
     """
     frame = scene.frame
     light, axis_ratio = frame.stamp.light, frame.ellipse.axis_ratio
     falling = np.maximum.accumulate(frame.profile[::-1])[::-1]
-    levels = np.concatenate([[0.8 * frame.peak, 0.55 * frame.peak], falling @ LEVEL_STEPS], dtype=np.float32)
-    size, ratio, twist, filling, pointedness = _isophotes(light, frame.stamp.radii, levels, 0.9 * frame.peak)
+    levels = np.concatenate(
+        [[share * frame.peak for share in CORE_SHARES], falling @ LEVEL_STEPS], dtype=np.float32
+    )
+    size, ratio, twist, filling, pointedness = _isophotes(
+        light, frame.stamp.radii, levels, HIGHEST_SHARE * frame.peak
+    )
 
     waves = fourier(frame.logarithm(frame.sample_circles(light)))
     elongation = np.abs(waves[:, 2])
-    aligned = (waves[:, 4] * (waves[:, 2].conj() / (elongation + 1e-3)) ** 2).real
+    aligned = (waves[:, 4] * (waves[:, 2].conj() / (elongation + LEAST)) ** 2).real
 
-    across = np.interp(_OFFSETS, (axis_ratio + 0.15, axis_ratio + 0.35), (1, 0))
-    cuts = np.square(np.maximum(light, 0)) @ _SLICES * across[:, None] + np.float32(1e-3)
+    across = np.interp(_OFFSETS, [axis_ratio + beyond for beyond in CUT_FADES], (1, 0))
+    cuts = np.square(np.maximum(light, 0)) @ _SLICES * across[:, None] + np.float32(LEAST)
     thickness = np.log(cuts.sum(axis=0) ** 2 / (cuts * cuts).sum(axis=0))
     return np.concatenate(
         [
@@ -46,8 +65,8 @@ def _measure(scene: Scene) -> np.ndarray:
             twist[1:3],
             filling[:1],
             pointedness[5:],
-            np.log(elongation @ ZONES + 0.02)[1:],
-            np.arcsinh(aligned @ ZONES / 0.02),
+            np.log(elongation @ ZONES + WAVE_FLOOR)[1:],
+            np.arcsinh(aligned @ ZONES / WAVE_FLOOR),
             thickness[[0, 3]],
             thickness[1:4] - thickness[:3],
         ]
@@ -59,28 +78,28 @@ def _isophotes(light: np.ndarray, radii: np.ndarray, levels: np.ndarray, highest
     shapes = np.empty((5, len(levels)))
     zero, one, middle = np.float32(0), np.float32(1), np.float32((len(light) - 1) / 2)
     for number in range(len(levels)):
-        level = max(min(float(levels[number]), highest), 0.3)
+        level = max(min(float(levels[number]), highest), FAINTEST)
         low, per_light = np.float32(level * (1 - SOFTNESS)), np.float32(1 / (2 * SOFTNESS * level))
         area = xx = xy = yy = xxyy = zero
         for y in range(len(light)):
             dy = np.float32(y) - middle
             for x in range(len(light)):
                 dx = np.float32(np.int32(x)) - middle
-                value = light[y, x] * min((np.float32(1.3) - radii[y, x]) * np.float32(4), one)
+                value = light[y, x] * min((np.float32(EDGE) - radii[y, x]) * np.float32(EDGE_STEEPNESS), one)
                 inside = min(max((value - low) * per_light, zero), one) * np.float32(light[y, x] > zero)
                 area, xx, xy = area + inside, xx + inside * dx * dx, xy + inside * dx * dy
                 yy, xxyy = yy + inside * dy * dy, xxyy + inside * dx * dx * dy * dy
-        total = area + 1e-3
-        along, across, skew = xx / total + 0.1, yy / total + 0.1, xy / total
+        total = area + LEAST
+        along, across, skew = xx / total + PIXEL_VARIANCE, yy / total + PIXEL_VARIANCE, xy / total
         spread = math.hypot((along - across) / 2, skew)
         major, minor = (along + across) / 2 + spread, (along + across) / 2 - spread
         shapes[0, number] = 0.5 * math.log(major)
         shapes[1, number] = 0.5 * math.log(minor / major)
-        shapes[2, number] = math.sqrt(abs(skew) / math.sqrt(along * across) + 0.02)
+        shapes[2, number] = math.sqrt(abs(skew) / math.sqrt(along * across) + TWIST_FLOOR)
         shapes[3, number] = -math.log(
-            1.02 - min(1.0, float(total) / (4 * math.pi * math.sqrt(major * minor)))
+            OVERFULL - min(1.0, float(total) / (4 * math.pi * math.sqrt(major * minor)))
         )
-        shapes[4, number] = -math.log(xxyy / total / (along * across) + 0.05)
+        shapes[4, number] = -math.log(xxyy / total / (along * across) + POINTEDNESS_FLOOR)
     return shapes
 
 

@@ -9,21 +9,28 @@ from galindex.features.galaxy_frame import STEPS, zone_weights
 from galindex.features.scene import Scene
 
 FINE_STEPS = zone_weights(10, 0, 30)[:, 1:8]
+BRIGHTNESS_FLOOR, BRIGHTNESS_STEPS = 2, [0, 1, 4, 5]
+BULGE_RINGS = [4, 6, 8, 12]
 
 
 def _measure(scene: Scene) -> np.ndarray:
-    """Natural logarithms, at steps numbered outwards.
+    """Logs. The profile is taken in the second to eighth of ten zones, here numbered from 1.
 
-    `level` is the light over the body's mean and `slope` its change from one step to the next. `brightness`
-    is in display values, so on linear flux, which is stretched to the galaxy's peak, it is relative too.
-    `contrast_to_noise` is the body's mean over the noise, and `bulge_steepness` the fall between inner rings.
+    - `level_n`: the raised profile in zone n, over the level. `slope_n`: its change from there to the next.
+    - `brightness_centre`, `_bulge`, `_outer`, `_edge`: max(profile, 0) + 2 in steps 1, 2, 5 and 6.
+      `brightness_peak`, `_body`: the peak and the level. All are display values, so on linear flux, which is
+      stretched to the galaxy's peak, they are relative.
+    - `contrast_to_noise`: the level over the noise.
+    - `bulge_steepness_n`: the raised profile's ratio between rings 4 and 6, 6 and 8, and 8 and 12.
     """
     frame = scene.frame
     levels = np.log(frame.raised_profile @ FINE_STEPS / frame.level)
-    brightness = np.log(np.maximum(frame.profile @ STEPS, 0) + 2)
+    brightness = np.log(np.maximum(frame.profile @ STEPS, 0) + BRIGHTNESS_FLOOR)
     overall = [math.log(value) for value in (frame.peak, frame.level, frame.level / frame.ellipse.noise)]
-    nucleus = np.log(frame.raised_profile[[4, 6, 8]] / frame.raised_profile[[6, 8, 12]])
-    return np.concatenate([levels[:5], levels[1:] - levels[:-1], brightness[[0, 1, 4, 5]], overall, nucleus])
+    nucleus = np.log(frame.raised_profile[BULGE_RINGS[:-1]] / frame.raised_profile[BULGE_RINGS[1:]])
+    return np.concatenate(
+        [levels[:5], levels[1:] - levels[:-1], brightness[BRIGHTNESS_STEPS], overall, nucleus]
+    )
 
 
 FAMILY = Family(

@@ -20,6 +20,8 @@ from galindex.parallel.compiled import kernel
 
 PETROSIAN_RATIO = 0.2
 APERTURE = 1.5  # Petrosian radii
+BRIGHTEST_SHARE = 0.2  # of the light, for M20
+LEAST_ENCLOSED = 0.05  # of the light: a Petrosian radius that holds less is noise
 WIDE_SIDE, WIDE_UNIT = 128, 28.0
 
 
@@ -30,7 +32,8 @@ class Morphology(NamedTuple):
         concentration: 5 log10(r80 / r20) in circles. About 2.7 for an exponential, 4 or more for r^(1/4).
         asymmetry: The share of light that a half turn changes, at the best centre, less the sky's.
         smoothness: The share of light above a boxcar of a quarter Petrosian radius, without the centre.
-        gini: 0 if the galaxy's pixels are equally bright, 1 if one holds all the light.
+        gini: Over pixels whose boxcar is above the Petrosian isophote. 0 if they are equally bright, 1
+            if one holds all the light.
         m20: log10 of the share of the second moment that the brightest fifth of the light has.
     """
 
@@ -70,7 +73,7 @@ def _inequality(values: np.ndarray, ranked: np.ndarray, squared_radii: np.ndarra
     if count < 2 or total <= 0:
         return math.nan, math.nan
     rank, brightest = count, 0.0
-    while brightest < 0.2 * total:
+    while brightest < BRIGHTEST_SHARE * total:
         rank -= 1
         brightest += ranked[rank]
     moment = bright_moment = 0.0
@@ -109,7 +112,7 @@ def _growth_curve(flux: np.ndarray, radii: np.ndarray) -> tuple[np.ndarray, floa
     for ring in range(2, last):
         brightness = (growth[ring + 1] - growth[ring - 1]) / max(area[ring + 1] - area[ring - 1], 1e-9)
         ratio = brightness * area[ring] / growth[ring] if growth[ring] > 0 else 1.0
-        if ratio < PETROSIAN_RATIO and growth[ring] > 0.05 * growth[last]:
+        if ratio < PETROSIAN_RATIO and growth[ring] > LEAST_ENCLOSED * growth[last]:
             radius = ring - (PETROSIAN_RATIO - ratio) / max(earlier - ratio, PETROSIAN_RATIO - ratio)
             return growth[: last + 1], radius, PETROSIAN_RATIO * growth[ring] / area[ring]
         earlier = ratio

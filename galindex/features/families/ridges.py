@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from galindex.features.families import Family
-from galindex.features.galaxy_frame import BETWEEN, INSIDE, OUTSIDE, ZONES, Zonal
+from galindex.features.galaxy_frame import BETWEEN, INSIDE, OUTSIDE, ZONES, Zonal, sense_of
 from galindex.features.scene import Scene
 from galindex.parallel.compiled import kernel
 
@@ -24,20 +24,24 @@ ZONAL = Zonal(
     }
 )
 _GAINS = np.array([1.0, 2.5, 6.0], np.float32)  # so that the scales' curvatures are of one size
+STRENGTH_FLOOR, LEAST_WEIGHT = 3e-4, 1e-6
 
 
 def _measure(scene: Scene) -> np.ndarray:
-    """`ridges`, `lanes` and `blobs` are the log strengths of bright lines, dark lines and bright spots.
+    """By zone and scale, from the Hessian of each blurred scale, with eigenvalues low ≤ high.
 
-    The others run from -1 to 1, and are high where lines follow the ellipse (`circular`), run along the
-    major axis (`lengthwise`), or wind the galaxy's way (`winding`).
+    - `ridges`, `lanes`, `blobs`: the log means of the positive parts of -low - |high|, of high - |low| and of
+      -high, which are bright lines, dark lines and bright spots. A flat image gives the log of the floor.
+    - `circular`, `lengthwise`, `winding`, from -1 to 1: the mean cosine of twice the angle between a line and
+      the ellipse, the major axis, or a spiral of 45 degrees that winds the galaxy's way. A point weighs
+      |high² - low²|.
     """
     frame = scene.frame
     hessians = frame.sample(_hessians(frame.scale_space[1:], _GAINS))
     sums = _line_strengths(hessians, frame.radial_direction()) @ ZONES
-    directions = sums[:, 3:6] / (sums[:, 6:] + 1e-6)
-    directions[:, 2] *= np.tanh(directions[:, 2].sum(axis=1, keepdims=True) / 0.1)
-    return ZONAL([np.concatenate([np.log(sums[:, :3] + 3e-4), directions], axis=1)])
+    directions = sums[:, 3:6] / (sums[:, 6:] + LEAST_WEIGHT)
+    directions[:, 2] *= sense_of(directions[:, 2])
+    return ZONAL([np.concatenate([np.log(sums[:, :3] + STRENGTH_FLOOR), directions], axis=1)])
 
 
 @kernel

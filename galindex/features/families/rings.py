@@ -3,39 +3,52 @@
 import numpy as np
 
 from galindex.features.families import Family
-from galindex.features.galaxy_frame import RINGS, STEPS, ring_mean
+from galindex.features.galaxy_frame import ANGLES, RINGS, STEPS, ring_mean
 from galindex.features.locating import blur_matrix
 from galindex.features.scene import Scene
 
 _BUMPS = blur_matrix(RINGS, 0.8) - blur_matrix(RINGS, 3.0)
+INNER, OUTER, GAP, SLOPED, CLOSED = slice(6, 16), slice(12, 25), slice(4, 20), slice(5, 21), slice(6, 24)
+CUSP_STEPS = {"fine": 3, "medium": 2, "coarse": 1}
 
 
 def _measure(scene: Scene) -> np.ndarray:
-    """Contrasts in log light.
+    """Contrasts in log light, of about ±1 at most. A flat image gives zeros.
 
-    `inner` and `outer` are the highest bumps of the profile and `gap` its deepest dip. `shelf` and `cliff`
-    are its flattest and steepest slopes. `closed` needs a bump on both sides of the galaxy at once, so it
-    finds oval rings and ignores single arms. `cusp` is the curvature near the centre at three scales.
+    A bump is log light blurred along the radius by 0.8 rings, less the same blurred by 3. Rings are
+    inclusive.
+
+    - `inner`, `outer`: the highest ring mean of the bumps, in rings 6 to 15 and 12 to 24.
+    - `gap`: its lowest, in rings 4 to 19.
+    - `shelf`, `cliff`: the greatest and least change of mean log light from one ring to the next, from 5 to
+      20.
+    - `closed`: along each diameter, the highest bump in rings 6 to 23 that both sides have, averaged over the
+      diameters. So it finds oval rings, and ignores single arms.
+    - `cusp_fine`, `cusp_medium`, `cusp_coarse`: the mean of that band-pass in steps 3, 2 and 1, high for a
+      sharply peaked centre.
     """
     frame = scene.frame
     bumps = _BUMPS @ frame.log_light
-    by_ring, profile = ring_mean(bumps), ring_mean(frame.log_light)
-    slopes = profile[6:21] - profile[5:20]
-    both_sides = np.minimum(bumps[6:24, :32], bumps[6:24, 32:])
-    whole = [
-        by_ring[6:16].max(),
-        by_ring[12:25].max(),
-        by_ring[4:20].min(),
-        slopes.max(),
-        slopes.min(),
-        both_sides.max(axis=0).sum() / 32,
-    ]
+    by_ring, slopes = ring_mean(bumps), np.diff(ring_mean(frame.log_light)[SLOPED])
+    both_sides = np.minimum(bumps[CLOSED, : ANGLES // 2], bumps[CLOSED, ANGLES // 2 :])
+    closed = both_sides.max(axis=0).sum() / (ANGLES // 2)
     curvature = ring_mean(frame.band_passes) @ STEPS
-    return np.concatenate([whole, curvature[(0, 1, 2), (2, 1, 0)]])
+    cusps = [curvature[scale, step - 1] for scale, step in enumerate(CUSP_STEPS.values())]
+    return np.array(
+        [
+            by_ring[INNER].max(),
+            by_ring[OUTER].max(),
+            by_ring[GAP].min(),
+            slopes.max(),
+            slopes.min(),
+            closed,
+            *cusps,
+        ]
+    )
 
 
 FAMILY = Family(
     "shape",
-    ["inner", "outer", "gap", "shelf", "cliff", "closed", "cusp_fine", "cusp_medium", "cusp_coarse"],
+    ["inner", "outer", "gap", "shelf", "cliff", "closed", *(f"cusp_{scale}" for scale in CUSP_STEPS)],
     _measure,
 )
