@@ -6,10 +6,12 @@ from hypothesis import strategies as st
 
 from galindex.features.families import family
 from galindex.features.families.morphology import morphology
+from galindex.features.scene import Scene
 from tests.features.shapes import (
     FAMILIES,
     NAMES,
     blob,
+    cutout,
     described,
     features,
     noisy,
@@ -146,3 +148,29 @@ def test_any_picture_can_be_described(rows, columns, kind, linear, bands):
     assert len(found.features) == len(NAMES)
     assert np.isfinite([found.radius, found.snr]).all()
     assert np.nanmax(np.abs(found.features)) < 1e4
+
+
+def test_the_rings_family_can_be_reproduced_from_its_text():
+    scene = Scene(cutout(spiral()), "asinh-25")
+    log_light, rings = scene.frame.log_light, np.arange(32)
+
+    def blurred(sigma):
+        weights = np.exp(-0.5 * ((rings[:, None] - rings) / sigma) ** 2)
+        return weights / weights.sum(axis=1, keepdims=True) @ log_light
+
+    def step(number, values):
+        return np.average(values, weights=np.maximum(0, 1 - abs(rings - (5 * number - 4)) / (1.25 * 5)))
+
+    bumps, slopes = blurred(0.8) - blurred(3), np.diff(log_light.mean(axis=1)[5:21])
+    by_ring, passes = bumps.mean(axis=1), scene.frame.band_passes.mean(axis=2)
+    closed = np.minimum(bumps[6:24, :32], bumps[6:24, 32:]).max(axis=0).mean()
+    expected = [
+        by_ring[6:16].max(),
+        by_ring[12:25].max(),
+        by_ring[4:20].min(),
+        slopes.max(),
+        slopes.min(),
+        closed,
+    ]
+    expected += [step(3, passes[0]), step(2, passes[1]), step(1, passes[2])]
+    assert family("rings").measure(scene) == pytest.approx(expected, abs=1e-5)
