@@ -19,6 +19,7 @@ from galindex.query import queries, sky
 from galindex.query.queries import Image, Query
 from galindex.query.search import Inquiry, Request, allowed_rows, check_comparable, inquiries
 from galindex.results import Galaxy, NothingUsableError, SearchResult, Skipped, nothing_usable
+from galindex.store.layout import Manifest
 from galindex.store.reader import Reader, Snapshot
 
 T = TypeVar("T")
@@ -74,7 +75,7 @@ def described(reader: Reader, paths: list[str], options: InputOptions) -> Iterat
         skipped.append(Skipped(error.item, error.reason))
 
     usable = 0
-    for batch in _batches(queries.from_inputs(reader, _inputs(reader, paths, options), skip)):
+    for batch in _batches(queries.from_inputs(reader, _inputs(reader.manifest(), paths, options), skip)):
         comparable = []
         with reader.snapshot() as snapshot:
             for query in batch:
@@ -104,8 +105,7 @@ def nearest_ids(
     return np.array(ids, dtype=str)[positions], found.distances
 
 
-def _inputs(reader: Reader, paths: list[str], options: InputOptions) -> Inputs:
-    manifest = reader.manifest()
+def _inputs(manifest: Manifest, paths: list[str], options: InputOptions) -> Inputs:
     return Inputs(paths, options, manifest, manifest.recipe["classes"])
 
 
@@ -135,7 +135,10 @@ def _example(reader: Reader, example: Example, options: InputOptions) -> Query:
 
 def _image(reader: Reader, image: Image, options: InputOptions) -> Query:
     paths = absolute_paths(image) if isinstance(image, str | os.PathLike) else []
-    query = queries.from_image(reader, image, _inputs(reader, paths, options))
+    manifest = reader.manifest()
+    if isinstance(image, np.ndarray) and image.ndim == 1:
+        return queries.from_vector(manifest, image)
+    query = queries.from_image(reader, image, _inputs(manifest, paths, options))
     with reader.snapshot() as snapshot:
         check_comparable(snapshot, query)
     return query

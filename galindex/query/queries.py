@@ -15,7 +15,7 @@ from galindex.images.source import Source
 from galindex.inputs.inputs import Inputs
 from galindex.neighbours.exact import MAX_MAGNITUDE
 from galindex.results import Galaxy, Quality
-from galindex.store.layout import Record
+from galindex.store.layout import Manifest, Record
 from galindex.store.reader import Reader
 from galindex.store.view import View
 
@@ -64,12 +64,14 @@ def finite_rows(vectors: np.ndarray, width: int) -> np.ndarray:
     return vectors.astype(np.float32, copy=False)
 
 
+def from_vector(manifest: Manifest, vector: np.ndarray) -> Query:
+    if manifest.pipeline.families:
+        raise GalindexError("this index holds images; search it with an image or an id, not a vector")
+    return Query(Record("vector"), finite_rows(vector[None], len(manifest.features))[0])
+
+
 def from_image(reader: Reader, image: Image, inputs: Inputs) -> Query:
-    """One file, array or cutout. In an index of the user's own vectors, an array is a vector."""
-    if isinstance(image, np.ndarray) and image.ndim == 1:
-        if (manifest := reader.manifest()).pipeline.families:
-            raise GalindexError("this index holds images; search it with an image or an id, not a vector")
-        return Query(Record("vector"), finite_rows(image[None], len(manifest.features))[0])
+    """One file, array or cutout."""
     pipeline = image_pipeline(reader)
     from galindex.features.describe import describe
     from galindex.images import loading

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 from weakref import WeakValueDictionary, finalize
@@ -52,6 +53,7 @@ def network_file_system(folder: Path) -> str | None:
     return nearest.fstype if nearest and nearest.fstype.startswith(NETWORK_FILE_SYSTEMS) else None
 
 
+@lru_cache
 def data_file(folder: Path) -> Path:
     return folder / layout.STORE_FOLDER / "data.mdb"
 
