@@ -64,9 +64,39 @@ def resample(levels: list[np.ndarray], ellipse: Ellipse, side: int, step: float,
     to_window = np.array(
         [[cos, -sin, x - left - middle * (cos - sin)], [sin, cos, y - top - middle * (sin + cos)]]
     )
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    sampled = cv2.warpAffine(window, to_window, (side, side), flags=flags, borderValue=(np.nan,) * 3)
-    return sampled.reshape(side, side, -1)
+    return _warp(np.ascontiguousarray(window), to_window.astype(np.float32), side)
+
+
+@kernel
+def _warp(window: np.ndarray, to_window: np.ndarray, side: int) -> np.ndarray:
+    """Bilinear samples, NaN beyond the edge. The values of `cv2.warpAffine` differ between versions."""
+    height, width, bands = window.shape
+    sampled = np.full((side, side, bands), np.nan, np.float32)
+    for row in range(side):
+        first_x = np.float32(row) * to_window[0, 1] + to_window[0, 2]
+        first_y = np.float32(row) * to_window[1, 1] + to_window[1, 2]
+        for column in range(side):
+            x, y = (
+                first_x + np.float32(column) * to_window[0, 0],
+                first_y + np.float32(column) * to_window[1, 0],
+            )
+            if 0 <= x < width - 1 and 0 <= y < height - 1:
+                left, top = np.uint32(x), np.uint32(y)
+                right, low, dx, dy = (
+                    left + np.uint32(1),
+                    top + np.uint32(1),
+                    x - np.float32(left),
+                    y - np.float32(top),
+                )
+                for band in range(bands):
+                    upper = window[top, left, band] + dx * (
+                        window[top, right, band] - window[top, left, band]
+                    )
+                    lower = window[low, left, band] + dx * (
+                        window[low, right, band] - window[low, left, band]
+                    )
+                    sampled[row, column, band] = upper + dy * (lower - upper)
+    return sampled
 
 
 def recentred(levels: list[np.ndarray], ellipse: Ellipse, unit: float) -> Ellipse:
