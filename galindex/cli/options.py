@@ -38,8 +38,8 @@ Vectors = Annotated[
 ]
 
 
-def _option(kind: Any, metavar: str, help: str) -> tuple[Any, Any]:
-    return Annotated[kind | None, Option(metavar=metavar, help=help)], None
+def _option(kind: Any, metavar: str, help: str, *names: str) -> tuple[Any, Any]:
+    return Annotated[kind | None, Option(*names, metavar=metavar, help=help)], None
 
 
 def _switch(name: str, help: str) -> tuple[Any, Any]:
@@ -55,7 +55,13 @@ LABELLING = {
     "labels_from_folders": _switch("--labels-from-folders", "Take folder names as labels."),
 }
 READING = {
-    "hdu": _option(str, "NAME", "The FITS extension, by name or number. [default: the index's]"),
+    "hdu": _option(
+        str,
+        "NAME",
+        "The FITS extension, or the dataset or column. [default: the index's]",
+        "--hdu",
+        "--dataset",
+    ),
     "bands": _option(str, "g,r,z", "Join one file per band, or name a cube's planes. [default: the index's]"),
     "cut": _option(
         Literal["catalogue", "detect", "none"],

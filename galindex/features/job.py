@@ -11,6 +11,7 @@ from galindex.errors import BadImageError, GalindexError, MissingLibraryError
 from galindex.features.description import Description, content_hash
 from galindex.features.pipeline import Pipeline
 from galindex.images.cutout import Cutout
+from galindex.images.files import file_on_disk
 from galindex.images.loading import read
 from galindex.images.source import Source
 from galindex.parallel.dispatch import run_all
@@ -49,7 +50,7 @@ class Job:
         return outcomes
 
     def _read(self, task: Task) -> Cutout | str:
-        cutout = read(task.source, screen=self.pipeline.is_galaxy)
+        cutout = read(task.source, self.pipeline.reading.usual_bands, screen=self.pipeline.is_galaxy)
         if not self.pipeline.families:
             return content_hash(cutout)
         return (
@@ -89,7 +90,7 @@ def _guarded(task: Task, work: Callable[[], T]) -> T | BadImageError:
 
 
 def _is_visible(task: Task) -> bool:
-    return all(os.access(path, os.R_OK) for path in task.source.paths)
+    return all(os.access(file_on_disk(path), os.R_OK) for path in task.source.paths)
 
 
 def describe_all(

@@ -38,5 +38,7 @@ class Pipeline:
     def from_json(cls, values: Mapping[str, Any]) -> "Pipeline":
         if values["steps"] > STEPS_VERSION:
             raise GalindexError("the index was described by a newer galindex; upgrade galindex to open it")
-        reading = Reading(**values["reading"] | {"bands": tuple(values["reading"]["bands"])})
+        reading = Reading(
+            **values["reading"] | {name: tuple(values["reading"][name]) for name in ("bands", "usual_bands")}
+        )
         return cls(**{**values, "families": tuple(values["families"]), "reading": reading})

@@ -1,13 +1,13 @@
 """The meaning of a bare array: which axis holds the bands, and whether it is a picture or linear flux."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from galindex.images.bands import name_planes
+from galindex.images.bands import filter_name, name_planes
 from galindex.images.cutout import COLOUR_BANDS, GREY_BANDS
+from galindex.images.masks import defects
 from galindex.images.raster import Raster, RowNames, Stack
 from galindex.images.reading import Reading
 from galindex.images.refusal import MAX_BANDS, UnusableError, check_shape
@@ -41,6 +41,23 @@ def array_raster(array: np.ndarray, reading: Reading) -> Raster:
     return _raster(pixels, _white_level(pixels, array.shape[-1] == 3, reading), reading)
 
 
+def flux_raster(flux: Any, reading: Reading, band: Any = None, mask: Any = None, ivar: Any = None) -> Raster:
+    """One row of the Multimodal Universe: flux, with the names of its bands, a mask and inverse variances."""
+    pixels = _bands_last(np.asarray(flux), reading).astype(np.float32)
+    if ivar is not None and np.any(ivar):
+        pixels[~(_bands_last(np.asarray(ivar), reading) > 0)] = np.nan
+    if mask is not None:
+        flags = _bands_last(np.asarray(mask), reading) != 0
+        # Some of its surveys mark the good pixels and others the bad, which are the fewer.
+        flags = ~flags if (flags | np.isnan(pixels)).mean() > 0.5 and flags.any() else flags
+        pixels = np.where(defects(flags, pixels), np.float32("nan"), pixels)
+    texts = [] if band is None else np.ravel(band).tolist()
+    names = tuple(filter_name(text.decode() if isinstance(text, bytes) else text) or "" for text in texts)
+    count = pixels.shape[2]
+    names = names if len({*names} - {""}) == len(names) == count else name_planes(count, reading.bands)
+    return Raster(pixels.shape[:2], names, True, lambda *box: pixels[box])
+
+
 def is_stack(array: Any, reading: Reading) -> bool:
     if array.ndim != 3:
         return array.ndim == 4
@@ -52,9 +69,7 @@ def is_stack(array: Any, reading: Reading) -> bool:
     return count != 3 if array.dtype == np.uint8 else count > MAX_UNNAMED_BANDS
 
 
-def array_stack(
-    array: Any, reading: Reading, entries: Callable[[], Iterator[RowNames]] | None = None
-) -> Stack:
+def array_stack(array: Any, reading: Reading) -> Stack:
     """Images along the first axis of an array that stays on disk. All rows are read by the same rule."""
     count = array.shape[0]
     if count == 0:
@@ -69,7 +84,7 @@ def array_stack(
     return Stack(
         count,
         lambda row: _raster(_bands_last(array[row], reading), white, reading),
-        entries or (lambda: (RowNames() for _ in range(count))),
+        lambda: (RowNames() for _ in range(count)),
     )
 
 

@@ -31,7 +31,7 @@ def discover(
         GalindexError: At once, if an input is missing or holds no image.
     """
     files = walk(inputs)
-    found = gather_bands(files, reading.bands) if reading.bands else files
+    found = gather_bands(files, reading) if reading.bands else files
     return _cut(found, reading, positions) if reading.cut else _whole(found, reading)
 
 
@@ -39,7 +39,11 @@ def _whole(found: Iterable[Found | list[File]], reading: Reading) -> Iterator[So
     for item in found:
         if isinstance(item, BadImageError):
             yield item
-        elif isinstance(item, File) and item.format and item.format.may_be_stack:
+        elif (
+            len(files := [item] if isinstance(item, File) else item) == 1
+            and (format := files[0].format)
+            and format.may_be_stack
+        ):
             yield from _rows(_source(item, reading))
         else:
             yield _source(item, reading)
@@ -68,9 +72,9 @@ def _cut(
 def _source(item: File | list[File], reading: Reading) -> Source:
     file, *others = item if isinstance(item, list) else (item,)
     part: dict[str, Any] = {}
-    if reading.bands and (others or not file.format or "bands" in file.format.options):
+    if reading.bands:
         part["bands"] = list(reading.bands)
-    if reading.hdu is not None and (not file.format or "hdu" in file.format.options):
+    if reading.hdu is not None and (not file.format or file.format.has_parts):
         part["hdu"] = reading.hdu
     if others:
         part["files"] = [other.path for other in others]
@@ -98,6 +102,7 @@ def _rows(source: Source) -> Iterator[Source | BadImageError]:
                 id=unicodedata.normalize("NFC", entry.id or f"{source.id}_{row}"),
                 part={**source.part, "row": row},
                 label=entry.label,
+                stem="" if entry.id else source.id,
             )
             row += 1
     except BadImageError as error:

@@ -10,6 +10,7 @@ from galindex.images.detection import detect_objects, tiles
 from galindex.images.loading import open_field
 from galindex.images.raster import Raster
 from galindex.images.refusal import UnusableError, decoding
+from galindex.images.sky import direction
 from galindex.images.source import Source
 
 Found = Source | BadImageError
@@ -80,27 +81,22 @@ def cut_at_positions(
 
 def _on_field(raster: Raster, ra: np.ndarray, dec: np.ndarray) -> Iterator[tuple[int, float, float, float]]:
     """The index, x, y and distance from the edge of each position that falls on the field."""
-    if raster.sky is None:
+    if not raster.sky:
         raise UnusableError("it has no sky coordinates (WCS) to place a catalogue on; use `cut='detect'`")
     rows, columns = raster.shape
     near = np.isfinite(ra) & (np.abs(dec) <= 90)
     centre = raster.sky.position(columns / 2, rows / 2)
     corners = [raster.sky.position(x, y) for x in (-1, columns) for y in (-1, rows)]
     if centre and all(corners):
-        axis = _direction(*centre)
-        reach = min(axis @ _direction(*corner) for corner in corners if corner)
-        near &= axis @ _direction(ra, dec) >= reach - 1e-12
+        axis = direction(*centre)
+        reach = min(axis @ direction(*corner) for corner in corners if corner)
+        near &= axis @ direction(ra, dec) >= reach - 1e-12
     indices = np.flatnonzero(near)
     if not indices.size:
         return iter(())
     x, y = raster.sky.pixels(ra[indices], dec[indices])
     margin = np.minimum.reduce([x, y, columns - 1 - x, rows - 1 - y]) + 0.5
     return zip(*(values[margin > 0].tolist() for values in (indices, x, y, margin)), strict=True)
-
-
-def _direction(ra: float | np.ndarray, dec: float | np.ndarray) -> np.ndarray:
-    ra, dec = np.radians(ra), np.radians(dec)
-    return np.array([np.cos(dec) * np.cos(ra), np.cos(dec) * np.sin(ra), np.sin(dec)])
 
 
 def _has_data(raster: Raster, x: float, y: float) -> bool:

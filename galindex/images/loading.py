@@ -1,49 +1,52 @@
 """Read one image, from a source, from bytes or from an array."""
 
 import io
-import os
-import threading
 import weakref
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
 
+from galindex.images.aligning import join_bands
 from galindex.images.arrays import array_raster
-from galindex.images.cutout import Cutout
+from galindex.images.bands import find_band, missing_bands, names_band
+from galindex.images.cutout import GREY_BANDS, Cutout
+from galindex.images.files import kept_open, open_file, signature_of
 from galindex.images.finishing import finish
 from galindex.images.formats import open_images
-from galindex.images.raster import ALL, Raster, Stack, calibrated, join_bands
+from galindex.images.raster import ALL, Raster, Stack, calibrated, with_bands
 from galindex.images.reading import Reading
 from galindex.images.refusal import UnusableError, check_shape, decoding
 from galindex.images.screening import screen_cutout
-from galindex.images.source import Source, file_signature
+from galindex.images.source import Source
 
 PLAIN = Reading()
 
-_recent = threading.local()
 
-
-def read(source: Source, *, screen: bool = True) -> Cutout:
+def read(source: Source, usual_bands: tuple[str, ...] = (), *, screen: bool = True) -> Cutout:
     """Decode a source. With `screen`, also refuse blank and off-footprint frames and error pictures.
 
     Raises:
         BadImageError: Whatever is wrong with the file.
     """
+    reading = replace(source.reading, usual_bands=usual_bands)
     with decoding(source):
         if "box" in source.part:
-            return _cut(open_field(source), source, screen)
+            return _cut(open_field(source, usual_bands), source, screen)
         if "row" in source.part:
-            return _whole(_row(keep_open(source, source.reading), source.part["row"]), str(source), screen)
+            return _whole(
+                _row(keep_open(source, source.reading), source.part["row"]), reading, str(source), screen
+            )
         with ExitStack() as files:
-            return _whole(_single(_open(source.paths, source.reading, files)), str(source), screen)
+            return _whole(_single(_open(source.paths, reading, files)), reading, str(source), screen)
 
 
 def read_bytes(data: bytes, name: str, reading: Reading = PLAIN, *, screen: bool = True) -> Cutout:
     """Decode the content of a file, as `read` would. `name` is only for messages."""
     with decoding(name):
-        return _whole(_single(open_images(io.BytesIO(data), replace(reading, cut=None))), name, screen)
+        return _whole(
+            _single(open_images(io.BytesIO(data), replace(reading, cut=None))), reading, name, screen
+        )
 
 
 def read_array(
@@ -56,36 +59,46 @@ def read_array(
     with decoding("array"):
         given = array_raster(np.asanyarray(array), replace(reading, cut=None))
         turned = replace(given, window=lambda *_: given.window(ALL, ALL)[::-1])
-        cutout = _whole(turned if upwards and given.linear else given, "array", screen)
+        cutout = _whole(turned if upwards and given.linear else given, reading, "array", screen)
     return replace(cutout, pixels=cutout.pixels.copy())
 
 
-def open_field(source: Source) -> Raster:
-    return calibrated(_single(keep_open(source, replace(source.reading, cut="detect"))))
+def open_field(source: Source, usual_bands: tuple[str, ...] = ()) -> Raster:
+    reading = replace(source.reading, cut="detect", usual_bands=usual_bands)
+    return calibrated(with_bands(_single(keep_open(source, reading)), reading))
 
 
 def keep_open(source: Source, reading: Reading) -> Raster | Stack:
-    """Open a stack or a field, or reuse it if this thread opened it lately and it has not changed since."""
-    # Another thread, or a forked child, would share the position in the file.
-    if getattr(_recent, "process", None) != os.getpid():
-        _recent.process, _recent.open = os.getpid(), lru_cache(maxsize=2)(_open_until_dropped)
-    return _recent.open(source.paths, reading, tuple(file_signature(os.stat(path)) for path in source.paths))
+    """Open a stack or a field, or reuse it if it was opened lately and has not changed since."""
 
+    def opener() -> Raster | Stack:
+        with ExitStack() as files:
+            images = _open(source.paths, reading, files)
+            weakref.finalize(images, files.pop_all().close)
+        return images
 
-def _open_until_dropped(paths: tuple[str, ...], reading: Reading, signatures: object) -> Raster | Stack:
-    with ExitStack() as files:
-        images = _open(paths, reading, files)
-        weakref.finalize(images, files.pop_all().close)
-    return images
+    return kept_open((source.paths, reading, tuple(map(signature_of, source.paths))), opener)
 
 
 def _open(paths: tuple[str, ...], reading: Reading, files: ExitStack) -> Raster | Stack:
-    if len(paths) == 1:
-        return open_images(files.enter_context(open(paths[0], "rb")), reading)
+    if len(paths) == 1 and not (len(reading.bands) == 1 and names_band(paths[0], reading.bands[0])):
+        images = open_images(files.enter_context(open_file(paths[0], reading)), reading)
+        named = [band for band in reading.bands if names_band(paths[0], band)]
+        if named and isinstance(images, Raster) and images.bands == GREY_BANDS:
+            raise missing_bands(reading.bands, named[-1:], "its name gives")
+        return images
     planes = []
     for path, band in zip(paths, reading.bands, strict=True):
         with decoding(f"band {band}, {path}"):
-            planes.append(_single(_open((path,), replace(reading, bands=(band,)), files)))
+            own = replace(reading, bands=(band,))
+            images = open_images(files.enter_context(open_file(path, reading)), own)
+            if len(paths) == 1 and isinstance(images, Stack):
+                return images
+            plane = _single(images)
+            # A path may call a filter anything, unless the header gives it another of the wanted names.
+            if len(plane.bands) > 1 or any(find_band(other, plane.bands) for other in reading.bands):
+                plane = with_bands(plane, own)
+            planes.append(plane)
     return join_bands(planes, reading.bands)
 
 
@@ -103,8 +116,8 @@ def _row(images: Raster | Stack, row: int) -> Raster:
     return images.raster(row)
 
 
-def _whole(raster: Raster, origin: str, screen: bool) -> Cutout:
-    rows, columns = raster.shape
+def _whole(raster: Raster, reading: Reading, origin: str, screen: bool) -> Cutout:
+    (rows, columns), raster = raster.shape, with_bands(raster, reading)
     check_shape(rows, columns, len(raster.bands), PLAIN)
     raster = calibrated(raster)
     return _cutout(raster.window(ALL, ALL), raster, (columns - 1) / 2, (rows - 1) / 2, origin, screen)

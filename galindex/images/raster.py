@@ -1,12 +1,13 @@
 """What a file format hands over: one image or a stack of them, read on demand."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from galindex.images.bands import bluest_first
+from galindex.images.bands import are_unnamed, bluest_first, find_band, missing_bands
+from galindex.images.reading import Reading
 from galindex.images.refusal import UnusableError
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ class Raster:
             where there are no data. Display values run from 0 to 255.
         zero_points: The magnitude of one unit of flux in each band, if all are known.
         centre: RA and Dec, for an image that has a position but no `sky`.
+        is_surface_brightness: Whether values are per solid angle, and not per pixel.
     """
 
     shape: tuple[int, int]
@@ -34,6 +36,7 @@ class Raster:
     zero_points: tuple[float, ...] | None = None
     sky: "Sky | None" = None
     centre: tuple[float, float] | None = None
+    is_surface_brightness: bool = False
 
     def box(self, x: float, y: float, size: int) -> np.ndarray:
         """The square around a point, with NaN beyond the edges so that the point stays in the middle."""
@@ -64,25 +67,23 @@ class Stack:
     entries: Callable[[], Iterator[RowNames]]
 
 
-def join_bands(rasters: Sequence[Raster], names: Sequence[str]) -> Raster:
-    """One image from one-band images on the same pixel grid."""
-    first = rasters[0]
-    for raster, name in zip(rasters, names, strict=True):
-        if len(raster.bands) != 1:
-            raise UnusableError(f"the image of band {name} has {len(raster.bands)} planes; give it only one")
-        if raster.shape != first.shape:
-            raise UnusableError(
-                f"band {name} has shape {raster.shape} and band {names[0]} has {first.shape}; "
-                "resample them to one grid"
-            )
-        if raster.linear != first.linear:
-            raise UnusableError(f"of bands {names[0]} and {name} only one is linear flux; save them alike")
-    zero_points = tuple(raster.zero_points[0] for raster in rasters if raster.zero_points)
+def with_bands(raster: Raster, reading: Reading) -> Raster:
+    """Exactly the bands that were asked for; or the index's usual ones, if the image has them."""
+    wanted = reading.bands or (reading.usual_bands if raster.linear else ())
+    if not wanted or raster.bands == wanted:
+        return raster
+    named = () if are_unnamed(raster.bands) else raster.bands
+    if not named and len(raster.bands) == len(wanted):
+        return replace(raster, bands=wanted)
+    found = [find_band(band, named) for band in wanted]
+    if None in found and reading.bands:
+        raise missing_bands(wanted, named, "its planes name")
+    if None in found:
+        return raster
+    planes = [named.index(str(band)) for band in found]
+    zero_points = raster.zero_points and tuple(raster.zero_points[plane] for plane in planes)
     return replace(
-        first,
-        bands=tuple(names),
-        window=lambda rows, columns: np.dstack([raster.window(rows, columns) for raster in rasters]),
-        zero_points=zero_points if len(zero_points) == len(rasters) else None,
+        raster, bands=wanted, window=lambda *box: raster.window(*box)[..., planes], zero_points=zero_points
     )
 
 

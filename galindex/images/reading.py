@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from galindex.errors import GalindexError
+from galindex.images.bands import are_unnamed
 from galindex.images.refusal import MAX_BANDS, MAX_BOX_SIDE, MIN_SIDE
 
 ALWAYS_A_FIELD = 1024  # pixels
@@ -15,10 +16,12 @@ class Reading:
     """How to read images.
 
     Attributes:
-        hdu: The number, or the name in capitals, of a FITS extension.
+        hdu: The number, or the name in capitals, of a FITS extension; or the name of a dataset.
         bands: The names of files, extensions or planes that hold one band each.
         cut: Where wide fields are cut, in boxes of `cutout_size` or else by each object's extent.
         field_side: With `cut`, an image with no side this long is a cutout already, and is taken whole.
+        usual_bands: Those of all the index's images. Without `bands`, they are taken from a file that has
+            more, and name planes that have no names.
     """
 
     hdu: str | int | None = None
@@ -26,6 +29,7 @@ class Reading:
     cut: Literal["catalogue", "detect"] | None = None
     cutout_size: int | None = None
     field_side: int = 0
+    usual_bands: tuple[str, ...] = ()
 
     def overridden(self, options: Mapping[str, Any]) -> "Reading":
         """With the options that a user gave. Empty text, or "none" for `cut`, restores a default."""
@@ -33,7 +37,7 @@ class Reading:
         if (hdu := options.get("hdu")) is not None:
             reading = replace(reading, hdu=int(hdu) if str(hdu).isdecimal() else str(hdu).upper() or None)
         if (bands := options.get("bands")) is not None:
-            reading = replace(reading, bands=_band_names(bands))
+            reading = replace(reading, bands=_band_names(bands), usual_bands=())
         if (cut := options.get("cut")) is not None:
             if cut not in ("catalogue", "detect", "none"):
                 raise GalindexError(f"cut is {cut!r}; choose catalogue, detect or none")
@@ -51,6 +55,14 @@ class Reading:
     def for_fields_like(self, side: int) -> "Reading":
         """As an index remembers it, so that later cutouts are not cut again."""
         return replace(self, field_side=min(side // 2, ALWAYS_A_FIELD))
+
+    def for_kinds(self, kinds: Mapping[str, int]) -> "Reading":
+        """As an index of so many images of each kind, such as "flux g,r,z", remembers it."""
+        found = [kind.removeprefix("flux ").split(",") for kind in sorted(kinds, key=kinds.__getitem__)]
+        usual = tuple(found[-1]) if found and all(kind.startswith("flux ") for kind in kinds) else ()
+        if self.usual_bands or not usual or are_unnamed(usual) or any({*bands} - {*usual} for bands in found):
+            return self
+        return replace(self, usual_bands=usual)
 
 
 def _band_names(bands: str | Sequence[str]) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from galindex.parallel.host import quietly
 if TYPE_CHECKING:
     from galindex.images.reading import Reading
 
+NO_IMAGES = "it holds no images"  # how the reason starts for a file that is a table
 MIN_SIDE = 8
 MAX_BANDS = 16
 MAX_BOX_SIDE = 4096

@@ -2,6 +2,8 @@
 
 import math
 import re
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,53 +11,55 @@ from astropy.io import fits
 
 from galindex.images.formats.fits_header import Cards
 
-# A Hubble header has over a thousand cards, and the time to build a WCS grows with their number.
+# Every family of keywords that can describe two celestial axes: the standard's, their older spellings, SIP,
+# IRAF's and plate solutions. A Hubble header has over a thousand other cards, which would slow astropy down.
 WCS_KEY = re.compile(
-    r"(?:CTYPE|CUNIT|CRVAL|CRPIX|CDELT|CROTA)[12]|(?:CD|PC)(?:[12]_[12]|00[12]00[12])|PV[12]_\d+"
-    r"|[AB]P?_(?:ORDER|\d+_\d+)|LONPOLE|LATPOLE|RADESYS|RADECSYS|EQUINOX|EPOCH"
+    r"(?:CTYPE|CUNIT|CRVAL|CRPIX|CDELT|CROTA|CNPIX)[12]|(?:CD|PC)0*[12]_?0*[12]|P[VS]0*[12]_\d+|PROJP\d"
+    r"|[AB]P?_(?:ORDER|\d+_\d+)|WAT[012]_\d+|PLT(?:RA[HMS]|DEC(?:SN|[DMS])|SCALE)|AMD[XY]\d+|PPO\d|[XY]PIXELSZ"
+    r"|LONPOLE|LATPOLE|RADESYS|RADECSYS|EQUINOX|EPOCH"
 )
 
 
+@dataclass(frozen=True)
 class Sky:
-    """The world coordinates of an image."""
+    """The world coordinates of an image, worked out on first use. It is false if astropy finds none.
 
-    def __init__(self, wcs: Any, rows: int) -> None:
-        self._wcs = wcs
-        self._last_row = rows - 1
-        self._axes = [wcs.wcs.lng, wcs.wcs.lat]
-        # FK5 at J2000 is within 0.03 arcseconds of ICRS, and converting frames is slow.
-        system = wcs.wcs.radesys
-        self._is_icrs = wcs.wcs.lngtyp == "RA" and (
-            system == "ICRS" or (system == "FK5" and wcs.wcs.equinox == 2000)
-        )
+    Attributes:
+        left, top: The image's first pixel, in the header's x and y counted from 0, which runs upwards.
+    """
+
+    cards: tuple[tuple[str, float | str], ...]
+    top: float
+    left: float = 0
 
     @classmethod
-    def from_header(cls, header: fits.Header, rows: int) -> "Sky | None":
-        """None if the header has no usable celestial coordinates, which is no reason to refuse the image."""
-        cards = Cards(header)
-        if not cards.text("CTYPE1") or cards.number("CRVAL1") is None:
-            return None
+    def from_header(cls, header: fits.Header, rows: int) -> "Sky":
+        cards, keys = Cards(header), dict.fromkeys(filter(WCS_KEY.fullmatch, header))
+        values = ((key, cards.text(key) or cards.number(key)) for key in keys)
+        return cls(tuple((key, value) for key, value in values if value is not None), rows - 1)
 
-        from astropy.wcs import WCS
+    def __bool__(self) -> bool:
+        return self._wcs is not None
 
-        needed = fits.Header()
-        for key in dict.fromkeys(filter(WCS_KEY.fullmatch, header)):
-            if cards.number(key) is not None or cards.text(key):
-                needed.append(header.cards[key], end=True)
-        try:
-            wcs = WCS(needed)
-            return cls(wcs, rows) if wcs.has_celestial and wcs.wcs.lngtyp in ("RA", "GLON") else None
-        except (ValueError, KeyError, MemoryError):  # wcslib reports some bad distortions as MemoryError.
-            return None
+    def starting_at(self, x: float, y: float) -> "Sky":
+        return replace(self, left=self.left + x, top=self.top - y)
+
+    @cached_property
+    def pixel_area(self) -> float:
+        """In square degrees, at the first pixel."""
+        origin, right, down = direction(*self.degrees(np.array([0, 1, 0]), np.array([0, 0, 1]))).T
+        return float(np.degrees(np.degrees(np.linalg.norm(np.cross(right - origin, down - origin)))))
 
     def position(self, x: float, y: float) -> tuple[float, float] | None:
-        longitude, latitude = self._wcs.all_pix2world([[x, self._last_row - y]], 0)[0, self._axes]
-        if not (math.isfinite(longitude) and abs(latitude) <= 90):
-            return None
-        if not self._is_icrs:
-            point = self._wcs.pixel_to_world(x, self._last_row - y).icrs
-            longitude, latitude = point.ra.deg, point.dec.deg
-        return float(longitude % 360), float(latitude)
+        [ra], [dec] = self.degrees(np.array([x]), np.array([y]))
+        return (float(ra % 360), float(dec)) if math.isfinite(ra) and abs(dec) <= 90 else None
+
+    def degrees(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if self._is_icrs:
+            world = self._wcs.all_pix2world(self.left + x, self.top - y, 0)
+            return world[self._wcs.wcs.lng], world[self._wcs.wcs.lat]
+        points = self._wcs.pixel_to_world(self.left + x, self.top - y).icrs
+        return points.ra.deg, points.dec.deg
 
     def pixels(self, ra: np.ndarray, dec: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The x and y of positions near the image; far from it, distortion polynomials give nonsense."""
@@ -66,5 +70,33 @@ class Sky:
 
             points = SkyCoord(ra, dec, unit="deg").transform_to(wcs_to_celestial_frame(self._wcs)).spherical
             world = np.column_stack([points.lon.deg, points.lat.deg])
-        x, y = self._wcs.all_world2pix(world[:, self._axes], 0, quiet=True).T
-        return x, self._last_row - y
+        x, y = self._wcs.all_world2pix(world[:, [self._wcs.wcs.lng, self._wcs.wcs.lat]], 0, quiet=True).T
+        return x - self.left, self.top - y
+
+    @cached_property
+    def _wcs(self) -> Any:
+        """None without usable celestial coordinates, which is no reason to refuse the image."""
+        if not self.cards:
+            return None
+        from astropy.wcs import WCS
+
+        try:
+            wcs = WCS(fits.Header(self.cards))
+        except (ValueError, KeyError, MemoryError):  # wcslib reports some bad distortions as MemoryError.
+            return None
+        is_placed = any(key.startswith(("CRVAL", "PLTRA")) for key, _ in self.cards)
+        return wcs if is_placed and wcs.has_celestial and wcs.wcs.lngtyp in ("RA", "GLON") else None
+
+    @cached_property
+    def _is_icrs(self) -> bool:
+        """FK5 at J2000 is within 0.03 arcseconds of ICRS, and converting frames is slow."""
+        system = self._wcs.wcs
+        return system.lngtyp == "RA" and (
+            system.radesys == "ICRS" or (system.radesys, system.equinox) == ("FK5", 2000)
+        )
+
+
+def direction(ra: float | np.ndarray, dec: float | np.ndarray) -> np.ndarray:
+    """Unit vectors, along the first axis."""
+    ra, dec = np.radians(ra), np.radians(dec)
+    return np.array([np.cos(dec) * np.cos(ra), np.cos(dec) * np.sin(ra), np.sin(dec)])

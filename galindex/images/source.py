@@ -1,6 +1,5 @@
 """Where one image is, in a form that can be stored and sent to a worker."""
 
-import os
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,6 +19,7 @@ class Source:
             in a field, in pixels from the top left; a size of None follows the object's extent).
         label: What the file itself calls the galaxy, as a stack may.
         folder: The name of the folder that would serve as a label.
+        stem: For a row of a stack that has no ids, what stands before the row's number in `id`.
     """
 
     id: str
@@ -28,6 +28,7 @@ class Source:
     part: dict[str, Any] = field(default_factory=dict, hash=False)
     label: str | None = None
     folder: str = ""
+    stem: str = ""
 
     @property
     def paths(self) -> tuple[str, ...]:
@@ -51,7 +52,3 @@ class Source:
         if box := self.part.get("box"):
             name += f"[x={box['x']}, y={box['y']}]"
         return f"{name}[hdu {self.part['hdu']}]" if "hdu" in self.part else name
-
-
-def file_signature(status: os.stat_result) -> str:
-    return f"{status.st_size}:{status.st_mtime_ns}"

@@ -1,5 +1,6 @@
 """What `build` and `ingest` do with an index that is new, unfinished or complete."""
 
+import dataclasses
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -59,6 +60,8 @@ def build_index(
 
     # A wrong path, table or matrix fails here, before any folder is made.
     inputs = _inputs(paths, options, remembered, recipe.classes)
+    if replace:
+        inputs.reading = dataclasses.replace(inputs.reading, usual_bands=())
     if config is not None:  # its columns are for later tables too
         named = LabelChoices(*([*filter(None, [name])] for name in (recipe.id_column, recipe.label_column)))
         inputs.choices = inputs.choices.preceded_by(named).preceded_by(Inputs(paths, options, None).choices)
@@ -188,7 +191,8 @@ def _reading_to_remember(inputs: Inputs) -> Reading:
 
 
 def _draft_images(writer: Writer, current: Manifest | None, inputs: Inputs, recipe: "Recipe") -> None:
-    pipeline = Pipeline(tuple(recipe.families), recipe.subject == "galaxy", stretch=recipe.stretch)
+    reading = current.pipeline.reading if current else Reading()
+    pipeline = Pipeline(tuple(recipe.families), recipe.subject == "galaxy", reading, recipe.stretch)
     if current and (recipe.subject == "vector" or current.pipeline.covers(pipeline)):
         pipeline, features = current.pipeline, current.features
     else:

@@ -90,7 +90,9 @@ class Ingestion:
         """The sources that need reading."""
         if self._fitted and all(_is_removed_file(view, path) for path in self._inputs.paths):
             self._restore = True  # they were asked for by name
-        for source in following_pictures(self._inputs.sources(), view, self._inputs):
+        for source in following_pictures(
+            self._inputs.sources(lambda id: view.record_of(id) or view.removal(id=id)), view, self._inputs
+        ):
             if isinstance(source, Source):
                 yield from self._task(view, source)
             # A survey's table also lists the galaxies that were cut from earlier fields.

@@ -8,6 +8,7 @@ from functools import partial
 from galindex.errors import BadImageError, GalindexError
 from galindex.features.description import Description
 from galindex.features.job import Outcome, Task, describe_all
+from galindex.images.files import file_on_disk
 from galindex.images.source import Source
 from galindex.indexing.batching import BATCH_ROWS, batches
 from galindex.indexing.identity import is_named_by_file
@@ -22,7 +23,7 @@ def redescribe(writer: Writer, inputs: Inputs) -> None:
     total, gone = 0, []
     for task in _waiting(writer):
         total += 1
-        if not os.path.exists(task.source.path):
+        if not os.path.isfile(file_on_disk(task.source.path)):
             gone.append(
                 BadImageError(str(task.source) or task.source.id, f"the image of {task.source.id!r} is gone")
             )

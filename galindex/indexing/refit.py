@@ -53,6 +53,9 @@ def refit(writer: Writer, recipe: Recipe, reading: Reading, choices: LabelChoice
     def install(edit: Edit) -> None:
         edit.set_model(fitted)
         edit.manifest.vectors, edit.manifest.recipe = files, recipe.model_dump(mode="json")
-        edit.manifest.pipeline, edit.manifest.choices = replace(manifest.pipeline, reading=reading), choices
+        edit.manifest.pipeline, edit.manifest.choices = (
+            replace(manifest.pipeline, reading=reading.for_kinds(manifest.kinds)),
+            choices,
+        )
 
     writer.edit(install, publish=True)

@@ -8,7 +8,6 @@ from typing import cast
 
 from galindex.errors import BadImageError
 from galindex.features.job import Task, describe_all
-from galindex.images.formats import id_of
 from galindex.images.source import Source
 from galindex.inputs.inputs import Inputs
 from galindex.progress import log
@@ -23,9 +22,7 @@ def following_pictures(found: Iterable[Found], view: View, inputs: Inputs) -> It
 
 
 def _numbered_stack(source: Found) -> str | None:
-    if isinstance(source, BadImageError) or "row" not in source.part:
-        return None
-    return source.path if source.id == f"{id_of(source.path)}_{source.part['row']}" else None
+    return source.path if isinstance(source, Source) and source.stem else None
 
 
 def _identified(rows: list[Source], view: View, inputs: Inputs) -> list[Source]:
@@ -54,7 +51,7 @@ def _identified(rows: list[Source], view: View, inputs: Inputs) -> list[Source]:
     in_place = all(name == rows[number].id for number, name in ids.items() if number is not None)
     in_place &= len(rows) == len(known) or (len(rows) > len(known) and bool(ids))
     unused = (
-        name for number in itertools.count(len(rows)) if (name := f"{id_of(path)}_{number}") not in known
+        name for number in itertools.count(len(rows)) if (name := f"{rows[0].stem}_{number}") not in known
     )
     for number, row in enumerate(rows):
         if number not in ids:

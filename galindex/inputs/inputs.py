@@ -12,6 +12,7 @@ from galindex.errors import BadImageError, GalindexError, whole_number
 from galindex.images.reading import Reading
 from galindex.images.source import Source
 from galindex.inputs.options import InputOptions
+from galindex.inputs.stack_names import told_apart
 from galindex.store.layout import Manifest, Record
 
 if TYPE_CHECKING:
@@ -77,19 +78,32 @@ class Inputs:
 
         return Join(self.catalogue)
 
-    def sources(self) -> Iterator[Source | BadImageError]:
-        """A path that holds no image fails at once, before the first source is asked for."""
+    def sources(
+        self, known: Callable[[str], Record | None] = lambda id: None
+    ) -> Iterator[Source | BadImageError]:
+        """A path that holds no image fails at once, before the first source is asked for.
+
+        `known` looks up an id in the index that the sources are for.
+        """
         from galindex.images.discovery import discover
 
         try:
-            found = discover(self.paths, self.reading, self._positions)
+            found = told_apart(discover(self.paths, self.reading, self._positions), known)
         except OSError as error:
             raise GalindexError(f"cannot read {error.filename}: {error.strerror}; check the path") from error
+        found = found if self.options.get("hdu") in (None, "") else self._with_parts(found)
         return map(self._labelled_by_folder, found) if self.choices.folders else found
 
     def read_as_before(self, source: Source, stored: Callable[[str], Record | None]) -> Source:
         """An indexed file keeps the extension and bands it was read with, unless the user gives others."""
-        if source.path.lower().endswith((".jpg", ".jpeg", ".png")) or not (record := stored(source.location)):
+        if source.path.lower().endswith((".jpg", ".jpeg", ".png")) and "files" not in source.part:
+            is_remembered = source.part and self.options.get("bands") is None  # for flux, which this is not
+            return (
+                replace(source, part={key: source.part[key] for key in source.part.keys() - {"bands"}})
+                if is_remembered and len(self.reading.bands) > 1
+                else source
+            )
+        if not (record := stored(source.location)):
             return source
         before, part = record.part or {}, dict(source.part)
         for name in ("hdu",) if "files" in before or "files" in part else ("hdu", "bands"):
@@ -97,6 +111,16 @@ class Inputs:
                 part.pop(name, None)
                 part |= {name: before[name]} if name in before else {}
         return source if part == source.part else replace(source, part=part)
+
+    def _with_parts(self, found: Iterator[Source | BadImageError]) -> Iterator[Source | BadImageError]:
+        is_used = False
+        for source in found:
+            is_used |= isinstance(source, BadImageError) or "hdu" in source.part
+            yield source
+        if not is_used:
+            raise GalindexError(
+                "`hdu=` chooses a part of a FITS, HDF5, .npz or Parquet file, and there is none"
+            )
 
     def _labelled_by_folder(self, source: Source | BadImageError) -> Source | BadImageError:
         """Outside the sources that were said to be sorted by class, only a known class's name is a label."""

@@ -308,7 +308,7 @@ class Index:
                 "reading": {
                     name: value
                     for name, value in vars(manifest.pipeline.reading).items()
-                    if name != "field_side"
+                    if name not in ("field_side", "usual_bands")
                 },
                 "steps": manifest.pipeline.steps,
                 "id_columns": list(manifest.choices.id_columns),

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
 from galindex.errors import BadImageError, GalindexError
@@ -28,21 +27,17 @@ def check_target(output: Path, index: Path, inputs: Iterable[str]) -> None:
 
 
 def _holds_image(path: Path) -> bool:
-    """Anything in an image format does, except a contact sheet and a FITS file of tables alone."""
-    from galindex.images.formats import format_of
-    from galindex.images.refusal import decoding
+    """Anything in an image format does, except a contact sheet and a table."""
+    from galindex.images.formats import FITS, format_of, open_images
+    from galindex.images.reading import Reading
+    from galindex.images.refusal import NO_IMAGES, decoding
 
-    with suppress(BadImageError), decoding(path), open(path, "rb") as file:
-        format = format_of(file)
-        if format and format.name == "PNG":
-            from PIL.PngImagePlugin import PngImageFile
+    try:
+        with decoding(path), open(path, "rb") as file:
+            if (format := format_of(file)) is FITS:
+                from astropy.io import fits
 
-            from galindex.images.formats.png import OWN_MARK
-
-            return OWN_MARK not in PngImageFile(file).info.items()
-        if format and format.name == "FITS":
-            from astropy.io import fits
-
-            return any(hdu.is_image and hdu.shape for hdu in fits.open(file))
-        return format is not None
-    return True  # too damaged to tell
+                return any(hdu.is_image and hdu.shape for hdu in fits.open(file))
+            return bool(format and open_images(file, Reading()))
+    except BadImageError as error:
+        return not error.reason.startswith(NO_IMAGES)

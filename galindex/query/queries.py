@@ -85,7 +85,7 @@ def from_image(reader: Reader, image: Image, inputs: Inputs) -> Query:
             raise GalindexError(f"{image} holds several images; use search_many or classify for it")
         if isinstance(source, BadImageError):
             raise source
-        name, cutout = source.id, loading.read(source, screen=pipeline.is_galaxy)
+        name, cutout = source.id, loading.read(source, inputs.reading.usual_bands, screen=pipeline.is_galaxy)
     else:
         name, cutout = (
             "array",

@@ -17,7 +17,9 @@ TELLING_RECORDS = 1000
 def completed_manifest(values: dict[str, Any], records: Iterable[Record]) -> dict[str, Any]:
     """The pipeline was not stored, but the first galaxies show how `build` read them."""
     recipe, reading = values["recipe"], _reading([*islice(records, TELLING_RECORDS)])
-    pipeline = Pipeline(values.pop("families"), recipe.get("subject") == "galaxy", reading, steps=1)
+    pipeline = Pipeline(
+        values.pop("families"), recipe.get("subject") == "galaxy", reading.for_kinds(values["kinds"]), steps=1
+    )
     choices = LabelChoices(*([*filter(None, [recipe.get(key)])] for key in ("id_column", "label_column")))
     return values | {
         "pipeline": dataclasses.asdict(pipeline),

@@ -43,9 +43,9 @@ def reads(monkeypatch):
     """The names of the files that this process decodes."""
     names, read = [], job.read
 
-    def noting(source, **options):
+    def noting(source, *arguments, **options):
         names.append(os.path.basename(source.path))
-        return read(source, **options)
+        return read(source, *arguments, **options)
 
     monkeypatch.setattr(job, "read", noting)
     return names

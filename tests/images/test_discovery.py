@@ -79,12 +79,11 @@ def test_an_input_without_images_fails_before_anything_is_listed(tmp_path, name)
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
 def test_unusable_entries_are_skipped_with_a_printable_reason(tmp_path):
-    make(tmp_path, os.fsdecode(b"a\xff.png"), "c.weight.fits")
+    make(tmp_path, os.fsdecode(b"a\xff.png"))
     os.mkfifo(tmp_path / "b.png")
-    name, pipe, weights = (str(error).encode() for error in discover([tmp_path]))
+    name, pipe = (str(error).encode() for error in discover([tmp_path]))
     assert b"UTF-8" in name
     assert b"pipe" in pipe
-    assert b"weight map" in weights
 
 
 def test_the_folder_that_could_be_a_label_is_the_top_level_one(tmp_path):
@@ -118,8 +117,8 @@ def test_one_file_per_band(tmp_path, pattern):
 
 def test_a_missing_or_mismatched_band_is_named(tmp_path):
     write(tmp_path / "a_g.fits", fits_bytes(flux()))
-    (error,) = discover([tmp_path], bands="g,r")
-    assert "no file for band r" in error.reason
+    with pytest.raises(BadImageError, match=r"no band r: .* only g"):
+        read_one(tmp_path, bands="g,r")
     for content, reason in [(fits_bytes(flux(16)), "band r has shape"), (b"", "a_r.fits: the file is empty")]:
         write(tmp_path / "a_r.fits", content)
         with pytest.raises(BadImageError, match=reason):

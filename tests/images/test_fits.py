@@ -81,7 +81,7 @@ def test_each_detector_has_its_own_mask(tmp_path):
 @pytest.mark.parametrize(
     ("cards", "option", "bands", "order"),
     [
-        ({"BANDS": "grz"}, "u,g,r", ("g", "r", "z"), [0, 1, 2]),
+        ({"BANDS": "grz"}, "z,g,r", ("g", "r", "z"), [0, 1, 2]),
         ({"BAND0": "z", "BAND1": "g", "BAND2": "r"}, None, ("g", "r", "z"), [1, 2, 0]),
         ({"FILTERS": "F160W,F814W,F435W"}, None, ("F435W", "F814W", "F160W"), [2, 1, 0]),
         ({}, "i,r,g", ("g", "r", "i"), [2, 1, 0]),

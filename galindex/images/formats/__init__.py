@@ -16,23 +16,31 @@ from galindex.images.refusal import UnusableError
 
 
 class Format(NamedTuple):
-    """`suffix` is a pattern for the end of a file name; `options` are those that alter its pixels."""
+    """`suffix` is a pattern for the end of a file name. With `has_parts`, `hdu` chooses among them."""
 
     name: str
     module: str
     suffix: str
     signatures: tuple[bytes, ...]
-    options: tuple[str, ...] = ()
+    has_parts: bool = False
     may_be_stack: bool = False
+    may_be_table: bool = False
 
 
+FITS = Format(
+    "FITS", "fits", r"(?:fits?|fts)(?:\.(?:[gf]z|bz2))?|[gf]z", (b"SIMPLE", b"\x1f\x8b", b"BZh"), True
+)
 FORMATS = (
     Format("JPEG", "jpeg", r"jpe?g", (b"\xff\xd8\xff",)),
     Format("PNG", "png", r"png", (b"\x89PNG",)),
-    Format("FITS", "fits", r"(?:fits?|fts)(?:\.[gf]z)?|[gf]z", (b"SIMPLE", b"\x1f\x8b"), ("hdu", "bands")),
-    Format("TIFF", "tiff", r"tiff?", (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), ("bands",)),
-    Format("NumPy", "npy", r"npy", (b"\x93NUMPY",), ("bands",), may_be_stack=True),
-    Format("HDF5", "hdf5", r"h5|hdf5?", (b"\x89HDF",), ("bands",), may_be_stack=True),
+    FITS,
+    Format("TIFF", "tiff", r"tiff?", (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")),
+    Format("NumPy", "npy", r"npy", (b"\x93NUMPY",), may_be_stack=True),
+    Format("npz", "npz", r"npz", (b"PK\3\4",), has_parts=True, may_be_stack=True, may_be_table=True),
+    Format("HDF5", "hdf5", r"h5|hdf5?", (b"\x89HDF",), has_parts=True, may_be_stack=True),
+    Format(
+        "Parquet", "parquet", r"parquet|pq", (b"PAR1",), has_parts=True, may_be_stack=True, may_be_table=True
+    ),
 )
 FORMAT_NAMES = ", ".join(known.name for known in FORMATS)
 _SUFFIX = re.compile(rf"\.(?:{'|'.join(f'({known.suffix})' for known in FORMATS)})\Z", re.IGNORECASE)

@@ -1,67 +1,142 @@
-"""FITS, plain, gzipped or tile-compressed: the science image, with its mask applied."""
+"""FITS, plain or compressed: the science image of each band, with its mask applied."""
 
+import bz2
 import gzip
 import io
-import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 from astropy.io import fits
 
-from galindex.images.bands import name_planes
+from galindex.images import surveys
+from galindex.images.aligning import join_bands, mosaic
+from galindex.images.arrays import picture_raster
+from galindex.images.bands import filter_name, find_band, missing_bands, name_planes, wavelength
 from galindex.images.cutout import COLOUR_BANDS
-from galindex.images.formats.fits_header import Cards, band_names, zero_points
-from galindex.images.raster import Raster, join_bands
+from galindex.images.formats import fits_header
+from galindex.images.formats.fits_header import Cards
+from galindex.images.formats.fits_pixels import Hdu, pixel_values, scaling
+from galindex.images.masks import defects
+from galindex.images.raster import ALL, Raster
 from galindex.images.reading import Reading
-from galindex.images.refusal import UnusableError, byte_limit, check_bytes, check_shape
+from galindex.images.refusal import MAX_BANDS, UnusableError, byte_limit, check_bytes
 from galindex.images.sky import Sky
 
-Hdu = Any
 MAX_EXTENSIONS = 1000
 SMALL_FILE = 32 << 20
-SCIENCE = re.compile(r"SCI|SCIENCE|IMAGE|FLUX")
-MASK = re.compile(r"(?:.*[._ -])?(?:MASK|MSK|DQ|DQMASK|BPM|BADPIX|FLAGS?)(?:[._ -].*|\d*)")
-WEIGHT = re.compile(r"(?:.*[._ -])?(?:WHT|WEIGHTS?|WTMAP|IVAR|INVVAR)(?:[._ -].*|\d*)")
-OTHER_PRODUCT = re.compile(
-    r"(?:.*[._ -])?(?:ERR|ERROR|VAR|VARIANCE|SIGMA|RMS|NOISE|UNCERT|UNCERTAINTY|PSF|SEG|SEGMAP|SEGMENTATION"
-    r"|CON|CTX|EXP|EXPMAP|BKG|BACKGROUND|MASKBITS|AREA|SAMP|TIME|WCSDVARR|D2IMARR)(?:[._ -].*|\d*)"
-)
+UNPACKERS = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open}
+ROLES = {
+    **dict.fromkeys([*surveys.OTHER_MAPS, *surveys.DOUBTFUL_MAPS], "other"),
+    **dict.fromkeys(surveys.WEIGHTS, "weight"),
+    **dict.fromkeys(surveys.MASKS, "mask"),
+}
+
+
+class Extension:
+    """One image of a file, and what its header says that it is."""
+
+    def __init__(self, hdu: Hdu, primary: Hdu) -> None:
+        self.hdu, self.cards = hdu, Cards(hdu.header, primary.header)
+        self.title = Cards(hdu.header).text("EXTTYPE", "PRODTYPE") or hdu.name
+        # An extension's own name comes before a card that it inherits.
+        titles = [*Cards(hdu.header).texts(*surveys.ROLE_KEYS), hdu.name]
+        if self.title.lower() not in surveys.SCIENCE:
+            titles += Cards(primary.header).texts("PRODTYPE")
+        words = [
+            re.sub(r"(?<!chi)\d+$", "", word)
+            for title in titles
+            for word in re.split(r"[._ -]", title.lower())
+        ]
+        self.role = next((ROLES[word] for word in words if word in ROLES), "science")
+
+    @cached_property
+    def band(self) -> str | None:
+        """As the file describes it, for an image of one plane."""
+        if sum(side > 1 for side in self.hdu.shape) > 2:
+            return None
+        own = Cards(self.hdu.header)
+        names = (name for name in (self.hdu.name, *own.texts(surveys.ORIGINAL_FILE_KEY)) if wavelength(name))
+        return fits_header.filter_text(own) or next(names, None) or fits_header.filter_text(self.cards)
 
 
 def open_images(file: BinaryIO, reading: Reading) -> Raster:
-    if file.read(2) == b"\x1f\x8b":
-        file = _unzip(file, reading)
-    file.seek(0)
-    # astropy cannot map scaled integers, so `_values` scales them, one window at a time.
+    file = _unpacked(file, reading)
+    # astropy cannot map scaled integers, so `pixel_values` scales them, one window at a time.
     opened = fits.open(file, memmap=bool(reading.cut), do_not_scale_image_data=True)
     hdus = list(islice(opened, MAX_EXTENSIONS))
-    images = [hdu for hdu in hdus if _is_image(hdu)]
-    if reading.hdu is not None:
-        return _raster(_chosen(hdus, reading.hdu), hdus, reading)
-    science = [
-        hdu for hdu in images if not any(kind.fullmatch(_role(hdu)) for kind in (MASK, WEIGHT, OTHER_PRODUCT))
-    ]
-    if not science:
-        raise UnusableError(
+    images = [Extension(hdu, hdus[0]) for hdu in hdus if _is_image(hdu)]
+    if reading.hdu is None:
+        chosen = [image for image in images if image.role == "science"]
+        chosen = [image for image in chosen if image.title.lower() in surveys.SCIENCE] or chosen
+        fault = (
             f"it holds no science image, only {_contents(hdus)}; choose one with `hdu=`, or fetch it again"
         )
-    science = [hdu for hdu in science if SCIENCE.fullmatch(_role(hdu))] or science
-    if len(reading.bands) > 1 and (planes := _extension_for_each_band(science, reading.bands)):
-        rasters = [_raster(hdu, hdus, replace(reading, bands=())) for hdu in planes]
-        return join_bands(rasters, reading.bands)
-    return _raster(science[0], hdus, reading)
+    else:
+        named = [
+            hdu
+            for number, hdu in enumerate(hdus)
+            if str(reading.hdu).upper() in (str(number), hdu.name.upper())
+        ]
+        chosen = [image for image in images if image.hdu in named]
+        fault = f"it has no image in extension {reading.hdu}; give `hdu=` one of {_contents(hdus)}"
+    if not chosen:
+        raise UnusableError(fault)
+    if len(chosen) == 1:
+        return _raster(chosen[0], images, reading)
+    rasters, names = [], _bands_among(chosen, reading)
+    for found in names.values():
+        same = [image for image in chosen if found in (image.band, image.hdu.name)] if found else chosen
+        pieces = same if all(image.cards.text(surveys.TILE_KEY) for image in same) else same[:1]
+        rasters.append(
+            mosaic(
+                [_raster(piece, images, replace(reading, bands=()) if found else reading) for piece in pieces]
+            )
+        )
+    return rasters[0] if None in names.values() else join_bands(rasters, [*names])
 
 
-def _unzip(file: BinaryIO, reading: Reading) -> BinaryIO:
+def _bands_among(images: Sequence[Extension], reading: Reading) -> dict[str, str | None]:
+    """The name to give each band, and how the file describes it; or None, for the first image as it is."""
+    found = [*dict.fromkeys(image.band for image in images if image.band)]
+    if wanted := reading.bands or reading.usual_bands:
+        chosen = {
+            band: find_band(band, found) or find_band(band, [image.hdu.name for image in images])
+            for band in wanted
+        }
+        if all(chosen.values()):
+            return chosen
+        if reading.bands and len(found) > 1:
+            raise missing_bands(wanted, found, "the FILTER cards and names of its extensions give")
+    if len(found) < 2 or images[0].band is None:
+        return {"": None}
+    if len(found) > MAX_BANDS:
+        raise UnusableError(
+            f"it has {len(found)} bands, and the limit is {MAX_BANDS}; choose some with `bands=`"
+        )
+    short = [str(filter_name(text)) for text in found]
+    return dict(
+        zip(
+            short if len({*short}) == len(short) else [text.replace(",", " ") for text in found],
+            found,
+            strict=True,
+        )
+    )
+
+
+def _unpacked(file: BinaryIO, reading: Reading) -> BinaryIO:
+    unpacker = UNPACKERS.get(file.read(2))
     file.seek(0)
-    with gzip.GzipFile(fileobj=file, mode="rb") as packed:
+    if unpacker is None:
+        return file
+    with unpacker(file, "rb") as packed:  # type: ignore[operator]
         data = packed.read(SMALL_FILE)
         if not data.startswith(b"SIMPLE"):
-            raise UnusableError("it is gzipped but is not FITS; unpack it first")
+            raise UnusableError("it is compressed but is not FITS; unpack it first")
         if len(data) == SMALL_FILE:  # Measure the rest before keeping any of it.
             check_bytes(packed.seek(byte_limit(reading) + 1), reading)
             packed.seek(0)
@@ -74,12 +149,6 @@ def _is_image(hdu: Hdu) -> bool:
     return len(shape) >= 2 and min(shape) > 0 and sum(side > 1 for side in shape) >= 2
 
 
-def _role(hdu: Hdu) -> str:
-    """LSST and DECam files give the role in a card of its own, and number or name extensions by detector."""
-    cards = Cards(hdu.header)
-    return (cards.text("EXTTYPE", "PRODTYPE") or hdu.name).upper()
-
-
 def _contents(hdus: Sequence[Hdu]) -> str:
     return ", ".join(
         f"{number} {hdu.name} ({'image' if _is_image(hdu) else 'no image'})"
@@ -87,26 +156,17 @@ def _contents(hdus: Sequence[Hdu]) -> str:
     )
 
 
-def _chosen(hdus: Sequence[Hdu], choice: str | int) -> Hdu:
-    for number, hdu in enumerate(hdus):
-        if choice in (number, hdu.name.upper()) and _is_image(hdu):
-            return hdu
-    raise UnusableError(f"it has no image in extension {choice}; give `hdu=` one of {_contents(hdus)}")
-
-
-def _extension_for_each_band(science: Sequence[Hdu], bands: tuple[str, ...]) -> list[Hdu] | None:
-    by_band = {(band_names(Cards(hdu.header), 1) or (hdu.name,))[0].lower(): hdu for hdu in science[::-1]}
-    planes = [by_band.get(band.lower()) for band in bands]
-    return None if any(plane is None for plane in planes) else planes
-
-
-def _raster(hdu: Hdu, hdus: Sequence[Hdu], reading: Reading) -> Raster:
-    cards = Cards(hdu.header, hdus[0].header)
-    (rows, columns, planes), values = _values(hdu, reading)
-    bad_pixels = _bad_pixels(hdu, hdus, reading)
-    named = band_names(cards, planes)
+def _raster(image: Extension, images: Sequence[Extension], reading: Reading) -> Raster:
+    hdu, cards = image.hdu, image.cards
+    (rows, columns, planes), values = pixel_values(hdu, reading)
+    finders = [_finder(one, reading) for role in ("mask", "weight") if (one := _own_map(image, images, role))]
+    named = fits_header.band_names(cards, planes)
+    sky = Sky.from_header(hdu.header, rows) if hdu.shape[-2:] == (rows, columns) or planes == 1 else None
     # Eight-bit planes are a rendered picture, whose colours come red first.
-    display = planes == 3 and hdu.header["BITPIX"] == 8 and _scaling(hdu) == (1, 0)
+    is_8_bit = hdu.header["BITPIX"] == 8 and scaling(hdu) == (1, 0)
+    if is_8_bit and planes == 4 and named is None and len(reading.bands) != planes:
+        return replace(picture_raster(values(ALL, ALL), 255, red_first=True), sky=sky)
+    display = is_8_bit and planes == 3
     if display and (named is None or sorted(name[0].lower() for name in named) == ["b", "g", "r"]):
         colours = {colour[0]: colour for colour in COLOUR_BANDS}
         named = tuple(colours[name[0].lower()] for name in named or "rgb")
@@ -114,93 +174,54 @@ def _raster(hdu: Hdu, hdus: Sequence[Hdu], reading: Reading) -> Raster:
 
     def window(rows: slice, columns: slice) -> np.ndarray:
         pixels = values(rows, columns)
-        for find in bad_pixels:
-            pixels = np.where(find(rows, columns), np.float32("nan"), pixels)
+        for find in finders:
+            pixels = np.where(find(rows, columns, pixels), np.float32("nan"), pixels)
         return pixels
 
-    sky = Sky.from_header(hdu.header, rows) if hdu.shape[-2:] == (rows, columns) or planes == 1 else None
-    return Raster((rows, columns), bands, not display, window, zero_points(cards, bands), sky)
+    zero_points, per_angle = fits_header.zero_points(cards, bands), fits_header.is_surface_brightness(cards)
+    return Raster(
+        (rows, columns), bands, not display, window, zero_points, sky, is_surface_brightness=per_angle
+    )
 
 
-def _scaling(hdu: Hdu) -> tuple[float, float]:
-    cards = Cards(hdu.header)
-    return cards.number("BSCALE") or 1, cards.number("BZERO") or 0
+def _own_map(image: Extension, images: Sequence[Extension], role: str) -> Extension | None:
+    """With several detectors or pieces in a file, the nth map of a band belongs to its nth image."""
+    if image.role != "science" or len(images) == 1:
+        return None
+    alike = [one for one in images if one.hdu.shape in (image.hdu.shape, image.hdu.shape[-2:])]
+    if image.band and any(one.band for one in alike if one.role == role):
+        alike = [one for one in alike if one.band and filter_name(one.band) == filter_name(image.band)]
+    maps, peers = (
+        [one for one in alike if one.role == role],
+        [one for one in alike if one.title == image.title],
+    )
+    if len(maps) > 1 and len(peers) == 1:
+        peers = alike
+    return (
+        maps[min([one for one in peers if one.role == "science"].index(image), len(maps) - 1)]
+        if maps
+        else None
+    )
 
 
-def _values(hdu: Hdu, reading: Reading) -> tuple[tuple[int, int, int], Callable[[slice, slice], np.ndarray]]:
-    """The (rows, columns, planes) of an extension, and a reader of its physical values, top row first."""
-    shape = hdu.shape
-    axes = [axis for axis, side in enumerate(shape) if side > 1]
-    if len(axes) > 3:
-        raise UnusableError(f"its shape is {shape}; expected one image or one cube of bands")
-    bands_last = len(axes) == 3 and shape[axes[2]] < shape[axes[0]] and shape[axes[2]] <= 8
-    down, across = axes[:2] if bands_last else axes[-2:]
-    height, width = shape[down], shape[across]
-    planes = math.prod(shape) // (height * width)
-    check_shape(height, width, planes, reading)
-    scale, zero = _scaling(hdu)
-    blank = Cards(hdu.header).number("BLANK") if hdu.header["BITPIX"] > 0 else None
-    stored = _stored(hdu, reading)
-
-    def values(rows: slice, columns: slice) -> np.ndarray:
-        top, bottom, _ = rows.indices(height)
-        box = {down: slice(height - bottom, height - top), across: columns}
-        raw = stored[tuple(box.get(axis, slice(None)) for axis in range(len(shape)))]
-        raw = np.moveaxis(raw, (down, across), (0, 1))
-        raw = raw.reshape(*raw.shape[:2], planes)[::-1]
-        pixels = raw if (scale, zero) == (1, 0) else raw.astype(np.float64) * scale + zero
-        return pixels if blank is None or raw.dtype.kind == "f" else np.where(raw == blank, np.nan, pixels)
-
-    return (height, width, planes), values
+def _finder(flags: Extension, reading: Reading) -> Callable[[slice, slice, np.ndarray], np.ndarray]:
+    """Finds the unusable pixels of a window by a weight map or a mask."""
+    values = pixel_values(flags.hdu, reading)[1]
+    if flags.role == "weight":
+        return lambda rows, columns, _: ~(values(rows, columns) > 0)
+    if (bits := _fatal_bits(flags)) is None:
+        return lambda rows, columns, pixels: defects(values(rows, columns), pixels)
+    return lambda rows, columns, _: values(rows, columns).astype(np.int64) & bits != 0
 
 
-def _stored(hdu: Hdu, reading: Reading) -> Any:
-    if isinstance(hdu, fits.CompImageHDU):
-        check_bytes(math.prod(map(int, hdu.tile_shape)) * abs(hdu.header["BITPIX"]) // 8, reading)
-        return hdu.section
-    try:
-        return hdu.data
-    except (TypeError, ValueError):
-        raise UnusableError("the file is truncated: it ends before its pixels do; fetch it again") from None
-
-
-def _bad_pixels(
-    image: Hdu, hdus: Sequence[Hdu], reading: Reading
-) -> list[Callable[[slice, slice], np.ndarray]]:
-    """A finder of unusable pixels for each mask and weight map that belongs to the image."""
-    if MASK.fullmatch(_role(image)) or WEIGHT.fullmatch(_role(image)):
-        return []
-    alike = [hdu for hdu in hdus if _is_image(hdu) and hdu.shape in (image.shape, image.shape[-2:])]
-    roles = [(hdu, _role(hdu)) for hdu in alike]
-    peers = [hdu for hdu, role in roles if role == _role(image)]
-    finders = []
-    for kind in (MASK, WEIGHT):
-        maps = [hdu for hdu, role in roles if kind.fullmatch(role)]
-        # With several detectors or bands in a file, the nth map belongs to the nth image.
-        if len(maps) > 1 and len(peers) == 1:
-            peers = [
-                hdu
-                for hdu, role in roles
-                if not any(k.fullmatch(role) for k in (MASK, WEIGHT, OTHER_PRODUCT))
-            ]
-        if maps and image in peers:
-            own = maps[min(peers.index(image), len(maps) - 1)]
-            bits = _fatal_bits(Cards(own.header, hdus[0].header)) if kind is MASK else None
-            finders.append(_finder(_values(own, reading)[1], bits))
-    return finders
-
-
-def _finder(
-    values: Callable[[slice, slice], np.ndarray], bits: int | None
-) -> Callable[[slice, slice], np.ndarray]:
-    if bits is None:
-        return lambda *box: ~(values(*box) > 0)
-    return lambda *box: values(*box).astype(np.int64) & bits != 0
-
-
-def _fatal_bits(cards: Cards) -> int:
-    """Any flag marks a bad pixel, except in the LSST and JWST pipelines, which also flag good ones."""
-    planes = [cards.number(key) for key in ("MP_BAD", "MP_NO_DATA")]
-    if any(plane is not None for plane in planes):
-        return sum(1 << int(plane) for plane in planes if plane is not None)
-    return 1 if cards.text("TELESCOP") == "JWST" else -1
+def _fatal_bits(mask: Extension) -> int | None:
+    """None if nothing says which flags are defects."""
+    cards, fatal = mask.cards, []
+    for plane in surveys.FATAL_PLANES:
+        if (number := cards.number(f"MP_{plane}")) is not None:
+            fatal.append(1 << int(number))
+        keys = (key for key in mask.hdu.header if key.startswith("MSKN") and cards.text(key) == plane)
+        fatal += [int(cards.number(f"MSKM{key[4:]}") or 0) for key in keys]
+    if fatal:
+        return int(np.bitwise_or.reduce(fatal))
+    return fits_header.survey_of(cards).fatal_bits if mask.title.upper() == "DQ" else None

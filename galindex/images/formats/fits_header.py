@@ -6,22 +6,9 @@ from collections.abc import Iterator
 
 from astropy.io import fits
 
+from galindex.images import surveys
 from galindex.images.bands import filter_name, wavelength
-
-FILTER_KEYS = ("FILTER", "BAND", "FILTER1", "FILTER2", "FILTNAM1", "FILTNAME", "FPA.FILTER")
-ZERO_POINT_KEYS = (
-    "MAGZERO",
-    "MAGZP",
-    "PHOTZP",
-    "ZEROPT",
-    "ZEROPNT",
-    "ZP",
-    "ZPT",
-    "ZPAB",
-    "ABMAGZP",
-    "MAGZPT",
-)
-PLANE_KEYS = ("BAND{}", "FILTER{}", "FILT{}")
+from galindex.images.surveys import PLANE_KEYS, ZERO_POINT_KEYS
 
 
 class Cards:
@@ -50,9 +37,29 @@ class Cards:
         return next((number for number in numbers if not isinstance(number, bool)), None)
 
 
+def survey_of(cards: Cards) -> surveys.Survey:
+    for survey in surveys.SURVEYS.values():
+        if any(
+            (cards.text(key) or "").upper().startswith(start.upper()) for key, start in survey.cards.items()
+        ):
+            return survey
+    return surveys.UNKNOWN_SURVEY
+
+
+def filter_text(cards: Cards) -> str | None:
+    """How the header of a one-band image describes its filter."""
+    pupils = [pupil for pupil in cards.texts(surveys.PUPIL_KEY) if wavelength(pupil)]
+    return next(filter(filter_name, [*pupils, *cards.texts(*surveys.FILTER_KEYS, "BANDS", "BAND0")]), None)
+
+
+def is_surface_brightness(cards: Cards) -> bool:
+    unit = cards.text("BUNIT")
+    return bool(re.search(r"sr\b|arcsec|beam|^K$", unit)) if unit else survey_of(cards).is_surface_brightness
+
+
 def band_names(cards: Cards, planes: int) -> tuple[str, ...] | None:
     if planes == 1:
-        name = next(filter(None, map(filter_name, cards.texts(*FILTER_KEYS, "BANDS", "BAND0"))), None)
+        name = filter_name(filter_text(cards) or "")
         return (name,) if name else None
     numbered = (
         [cards.text(key.format(first + plane)) or "" for plane in range(planes)]
@@ -92,6 +99,9 @@ def zero_points(cards: Cards, bands: tuple[str, ...]) -> tuple[float, ...] | Non
 def _single_zero_point(cards: Cards) -> float | None:
     if (zero_point := cards.number(*ZERO_POINT_KEYS)) is not None:
         return zero_point
+    rate, seconds = cards.number("FPA.ZP") or survey_of(cards).rate_zero_point, cards.number("EXPTIME") or 0
+    if rate and seconds > 0:
+        return rate + 2.5 * math.log10(seconds)
     if (flux := cards.number("FLUXMAG0") or 0) > 0:
         return 2.5 * math.log10(flux)
     density, pivot = cards.number("PHOTFLAM") or 0, cards.number("PHOTPLAM") or 0

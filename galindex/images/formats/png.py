@@ -10,7 +10,7 @@ from PIL.PngImagePlugin import PngImageFile
 from galindex.images.formats.picture import upright, whole_file
 from galindex.images.raster import Raster
 from galindex.images.reading import Reading
-from galindex.images.refusal import UnusableError
+from galindex.images.refusal import NO_IMAGES, UnusableError
 
 BIT_DEPTH_OFFSET = 24
 OWN_MARK = ("Software", "galindex contact sheet")
@@ -20,7 +20,7 @@ def open_images(file: BinaryIO, reading: Reading) -> Raster:
     header = PngImageFile(file)
     if OWN_MARK in header.info.items():
         raise UnusableError(
-            "it is a contact sheet that galindex wrote, not a cutout; keep it in another folder"
+            f"{NO_IMAGES} of its own, being a contact sheet by galindex; keep it in another folder"
         )
     data = whole_file(file, header, reading)
     PngImageFile(io.BytesIO(data)).verify()  # decoding alone does not compare the checksums

@@ -1,6 +1,7 @@
 """TIFF: pictures, and scientific images with a band on each plane or page."""
 
 import os
+import threading
 from typing import BinaryIO
 
 import cv2
@@ -11,6 +12,8 @@ from galindex.images.arrays import array_raster
 from galindex.images.raster import Raster
 from galindex.images.reading import Reading
 from galindex.images.refusal import UnusableError, check_bytes, check_shape
+
+_WITHOUT_LOGS = threading.Lock()  # OpenCV's log level belongs to the whole process
 
 
 def open_images(file: BinaryIO, reading: Reading) -> Raster:
@@ -38,7 +41,12 @@ def open_images(file: BinaryIO, reading: Reading) -> Raster:
     # OpenCV has the codecs that tifffile lacks, such as LZW, and applies palettes and the orientation.
     check_bytes(file.seek(0, os.SEEK_END), reading)
     file.seek(0)
-    decoded = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
+    with _WITHOUT_LOGS:
+        level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+        try:
+            decoded = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
+        finally:
+            cv2.utils.logging.setLogLevel(level)
     if decoded is None:
         raise UnusableError("the file is damaged or truncated; fetch it again")
     pixels = np.atleast_3d(decoded)
