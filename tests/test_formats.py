@@ -13,7 +13,8 @@ import numpy as np
 import pytest
 
 import galindex
-from galindex.store.layout import FORMAT_VERSION
+from galindex.store.format_1 import completed_manifest
+from galindex.store.layout import FORMAT_VERSION, Record
 from galindex.store.writer import writing
 from tests.engine import moments
 from tests.engine.support import PATIENCE, contents, nearest, python, save_table
@@ -96,6 +97,12 @@ def test_format_1_remembers_how_its_files_were_read_and_answers_with_todays_labe
         assert index.galaxy("c1").columns == {"cutout_radius_catalogue": 101}
         assert index.browse(where="cutout_radius > 99").total == 0
         assert index.info(check=True)["format"] == FORMAT_VERSION
+
+
+def test_format_1_shows_which_folders_were_sorted_by_class():
+    records = [Record(name, "disc", path=f"/{name}.png") for name in ("c/disc/night/a", "c/Disc/b", "d/e/f")]
+    manifest = completed_manifest({"recipe": {}, "families": [], "kinds": {}}, records)
+    assert manifest["choices"]["folders"] == ["/c"]
 
 
 READ_ONLY_USER = """

@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from galindex.catalogues.cells import as_text, as_values, is_text
-from galindex.catalogues.coordinates import DEC, RA, find_axis, to_degrees
 from galindex.catalogues.formats import Column, load_file, load_table
-from galindex.catalogues.identity import one_label_per_id, read_ids, read_labels
+from galindex.catalogues.identity import holds_paths, one_label_per_id, read_ids, read_labels
 from galindex.catalogues.names import RESERVED, RESERVED_SUFFIX, LabelChoices
+from galindex.catalogues.positions import find_positions
 from galindex.errors import GalindexError, MissingLibraryError
 
 if TYPE_CHECKING:
@@ -102,7 +102,9 @@ class Catalogue:
         """The id, ra and dec of every row that has a position."""
         placed = self._ra.is_valid()
         if not placed.true_count:
-            raise GalindexError(f"{self.name}: it has no sky positions. Add the columns 'ra' and 'dec'.")
+            raise GalindexError(
+                f"{self.name}: no sky positions were found. Name them with `ra_column=` and `dec_column=`."
+            )
         arrays = (self._ids, self._ra, self._dec)
         return list(zip(*(array.filter(placed).to_pylist() for array in arrays), strict=True))
 
@@ -112,6 +114,8 @@ def read_catalogue(
     *,
     id_column: str | None = None,
     label_column: str | None = None,
+    ra_column: str | None = None,
+    dec_column: str | None = None,
     classes: Mapping[str, tuple[float, float]] | None = None,
     usual: LabelChoices | None = None,
 ) -> Catalogue:
@@ -131,7 +135,7 @@ def read_catalogue(
             columns = load_file(Path(path).expanduser(), [key.strip().casefold() for key in keys])
         else:
             columns = load_table(path)
-        return _interpret(name, columns, id_column, label_column, classes, usual)
+        return _interpret(name, columns, id_column, label_column, (ra_column, dec_column), classes, usual)
     except MissingLibraryError:
         raise
     except GalindexError as error:
@@ -145,6 +149,7 @@ def _interpret(
     columns: list[Column],
     id_column: str | None,
     label_column: str | None,
+    sky_columns: tuple[str | None, str | None],
     classes: Mapping[str, tuple[float, float]] | None,
     usual: LabelChoices,
 ) -> Catalogue:
@@ -164,16 +169,20 @@ def _interpret(
         raise _no_such_column(columns, label_column, "`label_column=`")
     _drop_empty_rows(columns, key)
 
-    ids = read_ids(key, are_files=key is file)
+    are_files = key is file or holds_paths(key)
+    file, ids = key if are_files else file, read_ids(key, are_files=are_files)
     labels = one_label_per_id(ids, read_labels(label, classes)) if label else None
     used = [key] if key is not file else []
     if label and label.name.casefold() == "label":
         used.append(label)
 
-    sky = None
-    if (ra := find_axis(columns, RA)) and (dec := find_axis(columns, DEC)):
-        sky = _complete_pairs(to_degrees(ra, RA), to_degrees(dec, DEC))
-        used += [ra, dec]
+    ra, dec = first(usual.ra_columns), first(usual.dec_columns)
+    if any(sky_columns):
+        ra, dec = (
+            _named_axis(columns, name, axis) for name, axis in zip(sky_columns, ("ra", "dec"), strict=True)
+        )
+    positions = find_positions(columns, (ra, dec) if ra and dec else None, name)
+    sky, used = (positions[:2], [*used, *positions.replaced]) if positions else (None, used)
     others = _other_columns(columns, used)
     files = as_text(file.cells) if file else None
     return Catalogue(name, ids=ids, files=files, labels=labels, sky=sky, columns=others)
@@ -208,8 +217,12 @@ def _drop_empty_rows(columns: list[Column], key: Column) -> None:
             column.cells = column.cells.filter(pc.invert(empty))
 
 
-def _complete_pairs(ra: pa.Array, dec: pa.Array) -> tuple[pa.Array, pa.Array]:
-    return pc.if_else(dec.is_valid(), ra, None), pc.if_else(ra.is_valid(), dec, None)
+def _named_axis(columns: list[Column], name: str | None, axis: str) -> Column:
+    if not name:
+        raise GalindexError("`ra_column=` and `dec_column=` go together. Give both.")
+    if (column := _find(columns, name)) is None:
+        raise _no_such_column(columns, name, f"`{axis}_column=`")
+    return column
 
 
 def _other_columns(columns: list[Column], used: list[Column]) -> dict[str, pa.Array]:

@@ -9,27 +9,9 @@ import pyarrow.compute as pc
 TEXT = pa.large_string()
 _NO_TEXT = pa.scalar(None, TEXT)
 _MISSING = pa.array(["", "nan", "na", "n/a", "#n/a", "<na>", "null", "-", "--", "---"], TEXT)
-_NO_NUMBER = pa.array(
-    [
-        "?",
-        "??",
-        "???",
-        ".",
-        "..",
-        "...",
-        "…",
-        "–",
-        "—",
-        "none",
-        "indef",
-        "\\n",
-        "#value!",
-        "#div/0!",
-        "#num!",
-    ],
-    TEXT,
-)
+_NO_NUMBER = pa.array(r"? ?? ??? . .. ... … – — none indef \n #value! #div/0! #num!".split(), TEXT)  # noqa: SIM905
 _NUMBER = r"(?i)^[-+−]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
+COMMA_IN_NUMBER = r"^[-+−]?\d+(,\d+)+(\.\d*)?$"  # a number, but which one is unclear
 _EXACT_INTEGERS = 2.0**53  # Beyond it float64, and so a reader of JSON, drops digits.
 _SAMPLE = 1_000
 
@@ -111,6 +93,8 @@ def as_values(cells: pa.Array, *, among_numbers: bool = False) -> pa.Array:
     if first_non_number(text, numbers) is not None:
         meant = _blank_out(text, pc.is_in(pc.ascii_lower(text), _NO_NUMBER))
         words = _blank_out(meant, matches(meant, _NUMBER))
+        if matches(words, COMMA_IN_NUMBER).true_count:
+            return text
         if words.is_valid().true_count >= numbers.is_valid().true_count and not among_numbers:
             lower = pc.ascii_lower(meant).drop_null()
             are_flags = len(lower) and not pc.is_in(lower, pa.array(["true", "false"], TEXT)).false_count

@@ -1,23 +1,25 @@
-"""Find a catalogue's sky positions and turn them into degrees."""
+"""Angles as tables and users write them, in degrees."""
 
-import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from galindex.catalogues.cells import TEXT, as_numbers, as_present_text, first_true, is_text
+from galindex.catalogues.cells import TEXT, as_numbers, as_present_text, as_text, first_true, is_text, matches
 from galindex.catalogues.formats import Column
 from galindex.errors import GalindexError
 
-_QUALIFIERS = ("", "deg", "degrees", "j2000", "j2000deg", "2000", "icrs", "hms", "dms")
 _SEXAGESIMAL = (
     r"^(?P<sign>[-+−]?)\s*(?P<whole>\d{1,3})(?P<mark>[:hd°\s])\s*(?P<minutes>\d\d?(?:\.\d*)?)"
     r"""(?:[:m'′\s]\s*(?P<seconds>\d\d?(?:\.\d*)?))?\s*[ms'′"″]?$"""
 )
-_DEGREES_PER_UNIT = {"": 1, "deg": 1, "degree": 1, "degrees": 1, "h": 15, "hour": 15, "hours": 15}
+_MEANS_MISSING = r"(?i)^[-+−]?(9{2,}(\.9*0*)?|(1(\.0*)?|9\.9+)e\+?0*([3-9]|[1-9]\d))$"
+_DEGREES_PER_UNIT = {
+    **dict.fromkeys(("", "deg", "degree", "degrees", "d", "d:m:s", "dms"), 1),
+    **dict.fromkeys(("h", "hr", "hour", "hours", "h:m:s", "hms"), 15),
+    **dict.fromkeys(("rad", "radian", "radians"), 180 / np.pi),
+}
 _BLOCK_ROWS = 2**18
 
 
@@ -31,36 +33,27 @@ class Axis(NamedTuple):
 
 RA = Axis(("ra", "alpha", "rightascension"), -180, 360, 15, "degrees up to 360, or hours as 12:30:49.4")
 DEC = Axis(("dec", "de", "decl", "delta", "declination"), -90, 90, 1, "degrees within ±90, or as +12:23:28")
+LONGITUDE = Axis((), -180, 360, 1, "degrees up to 360")
 
 
-def find_axis(columns: Sequence[Column], axis: Axis) -> Column | None:
-    # astropy writes a SkyCoord as the columns "name.ra" and "name.dec".
-    by_name = {
-        re.sub(r"[\W_]", "", column.name.casefold().rpartition(".")[2] or column.name.casefold()): column
-        for column in reversed(columns)
-    }
-    names = [stem + qualifier for qualifier in _QUALIFIERS for stem in axis.stems]
-    # Alone, these two are more often a slope and a difference.
-    return next((by_name[name] for name in names if name in by_name and name not in ("alpha", "delta")), None)
-
-
-def to_degrees(column: Column, axis: Axis) -> pa.Array:
-    """float64 degrees, null where the cell is empty. A negative right ascension is wrapped."""
+def to_degrees(column: Column, axis: Axis) -> np.ndarray:
+    """NaN where the cell is empty, or holds a mark such as -9999. A negative right ascension is wrapped."""
     blocks = []
     for start in range(0, len(column.cells), _BLOCK_ROWS):
         cells = column.cells[start : start + _BLOCK_ROWS]
         cells = as_present_text(cells) if is_text(cells) else cells
         degrees = _parse(cells, column, axis)
-        valid = pa.array((degrees >= axis.lowest) & (degrees <= axis.highest))
-        row = first_true(pc.invert(pc.or_(valid, cells.is_null(nan_is_null=True))))
-        if row is not None:
+        is_outside = ~((degrees >= axis.lowest) & (degrees <= axis.highest))
+        rows = np.flatnonzero(is_outside & ~cells.is_null(nan_is_null=True).to_numpy(zero_copy_only=False))
+        if (wrong := first_true(pc.invert(matches(as_text(cells.take(rows)), _MEANS_MISSING)))) is not None:
+            row = int(rows[wrong])
             raise GalindexError(
-                f"row {start + row + 1} has {cells[row].as_py()!r} in column {column.name!r}, which is not a "
-                f"coordinate. Write {axis.expected}, or leave the cell empty."
+                f"row {start + row + 1} has {cells[row].as_py()!r} in column {column.name!r}, "
+                f"which is not a coordinate. Write {axis.expected}, or leave the cell empty."
             )
-        blocks.append(degrees % 360 if axis is RA else degrees)
-    degrees = np.concatenate(blocks)
-    return pa.array(degrees, mask=np.isnan(degrees))
+        degrees[is_outside] = np.nan
+        blocks.append(degrees if axis is DEC else degrees % 360)
+    return np.concatenate(blocks)
 
 
 def _floats(cells: pa.Array) -> np.ndarray:
@@ -90,8 +83,8 @@ def _parse_sexagesimal(text: pa.Array, axis: Axis) -> np.ndarray:
 
 
 def _degrees_per_unit(column: Column) -> float:
-    if column.unit.lower() in _DEGREES_PER_UNIT:
-        return _DEGREES_PER_UNIT[column.unit.lower()]
+    if (known := _DEGREES_PER_UNIT.get(column.unit.lower().strip('"'))) is not None:
+        return known
     from astropy import units
 
     try:

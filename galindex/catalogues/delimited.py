@@ -1,19 +1,17 @@
 """Text tables: find the header and the separator, then let pyarrow parse every cell as text."""
 
 import csv
-import gzip
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
-from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from galindex.catalogues.cells import TEXT
-from galindex.catalogues.limits import check_width, is_gzipped
+from galindex.catalogues.cells import TEXT, as_present_text, first_true, matches
+from galindex.catalogues.limits import check_width
 from galindex.errors import GalindexError
 
 _SEPARATORS = ("\t", ",", ";", "|", " ")
@@ -21,6 +19,8 @@ _HEAD_CHARACTERS = 2**21
 _SAMPLE_ROWS = 30
 _SPACED_CELL = re.compile(r'(?:"[^"]*"|\S)+')
 _DECIMAL_COMMA = r"^(\s*[-+−]?[\d: ]+),(\d+(?:[eE][-+]?\d+)?\s*)$"
+_MAY_BE_THOUSANDS = r"^[-+−]?[1-9]\d{0,2},\d{3}$"
+_COMMENT = r"[ \t]*#(?!\d)"  # "#12" may be an id
 
 
 class _Header(NamedTuple):
@@ -29,40 +29,26 @@ class _Header(NamedTuple):
     names: list[str]
 
 
-def read_delimited(path: Path, key_names: Sequence[str]) -> pa.Table:
-    """Read a text table whose header has one of `key_names` (in lower case, the likeliest first)."""
-    head = read_head(path)
+def read_delimited(text: str, key_names: Sequence[str]) -> tuple[pa.Table, dict[str, str]]:
+    """The cells and units of a table whose header has one of `key_names` (lower case, likeliest first)."""
+    head = first_lines(text)
     header = _find_header(head, key_names)
     check_width(len(header.names))
-    start = _first_data_line(head, header.line)
+    start, units = _below_header(head, header)
     if not any(map(_is_content, head[start:])):
-        return pa.table([pa.array([], TEXT)] * len(header.names), names=header.names)
+        return pa.table([pa.array([], TEXT)] * len(header.names), names=header.names), units
 
+    text = text[sum(map(len, head[:start])) + start :]
     if header.separator == " " or any(_unpad(line, header.separator) != line for line in head[start:]):
-        table = _parse(_unpadded_copy(path, start, header.separator), 0, header)
-    else:
-        with pa.input_stream(path, compression="gzip" if is_gzipped(path) else None) as stream:
-            table = _parse(stream, start, header)
-    if header.separator == ";":  # Spreadsheets use semicolons where the comma is the decimal mark.
-        columns = [pc.replace_substring_regex(cells, _DECIMAL_COMMA, r"\1.\2") for cells in table.columns]
-        table = pa.table(columns, names=table.column_names)
-    return table.rename_columns(header.names)
+        text = "\n".join(_unpad(line, header.separator) for line in text.split("\n"))
+    table = _parse(_without_comments(_with_lone_quotes_escaped(text, header), header.separator), header)
+    columns = table.columns if header.separator == "," else _with_decimal_points(table.columns, header)
+    return pa.table(columns, names=header.names), units
 
 
-def read_head(path: Path) -> list[str]:
-    """The first lines of a file."""
-    with _open_text(path) as stream:
-        text = stream.read(_HEAD_CHARACTERS)
-    if "\0" in text[:2]:
-        raise UnicodeError  # UTF-16 with no byte-order mark passes for UTF-8.
-    lines = text.split("\n")
-    return lines[:-1] if len(text) == _HEAD_CHARACTERS and len(lines) > 1 else lines
-
-
-def _open_text(path: Path) -> TextIO:
-    if is_gzipped(path):
-        return gzip.open(path, "rt", encoding="utf-8-sig")
-    return open(path, encoding="utf-8-sig")
+def first_lines(text: str) -> list[str]:
+    lines = text[:_HEAD_CHARACTERS].split("\n")
+    return lines[:-1] if len(text) > _HEAD_CHARACTERS and len(lines) > 1 else lines
 
 
 def _is_comment(line: str) -> bool:
@@ -109,25 +95,57 @@ def _find_header(head: list[str], key_names: Sequence[str]) -> _Header:
     return max(candidates, key=merit)
 
 
-def _first_data_line(head: list[str], header_line: int) -> int:
-    """Skip a rule of dashes under the header, and the row of units that VizieR puts above the rule."""
-    for n, line in enumerate(head[header_line + 1 : header_line + 3], header_line + 1):
+def _below_header(head: list[str], header: _Header) -> tuple[int, dict[str, str]]:
+    """The first line of data, below any rule of dashes; and the units that VizieR puts above the rule."""
+    for n, line in enumerate(head[header.line + 1 : header.line + 3], header.line + 1):
         if not line.strip("-=+|;, \t") and "---" in line:
-            return n + 1
-    return header_line + 1
+            units = _split(head[n - 1], header.separator) if n - 1 > header.line else []
+            is_aligned = len(units) == len(header.names)
+            return n + 1, dict(zip(header.names, map(str.strip, units), strict=True)) if is_aligned else {}
+    return header.line + 1, {}
 
 
-def _unpadded_copy(path: Path, start: int, separator: str) -> pa.NativeFile:
-    copy = pa.BufferOutputStream()
-    with _open_text(path) as stream:
-        lines: Iterator[str] = islice(stream, start, None)
-        while block := list(islice(lines, 10_000)):
-            kept = [_unpad(line.rstrip("\n"), separator) for line in block if not _is_comment(line)]
-            copy.write("\n".join([*kept, ""]).encode())
-    return pa.BufferReader(copy.getvalue())
+def _with_lone_quotes_escaped(text: str, header: _Header) -> str:
+    """A cell that is only a quote, for "ditto" or arcseconds, would open a cell of many lines."""
+    edge = rf"[^{re.escape(header.separator)}\n]"
+    lone = re.compile(rf'"(?<!{edge}")(?!{edge})')
+
+    def escaped(line: str) -> str:
+        if line.count('"') % 2 == 0 or len(lone.findall(line)) != 1:
+            return line
+        repaired = lone.sub('""""', line)
+        return repaired if len(_split(repaired, header.separator)) == len(header.names) else line
+
+    return "\n".join(map(escaped, text.split("\n"))) if lone.search(text) else text
 
 
-def _parse(stream: pa.NativeFile, skipped_lines: int, header: _Header) -> pa.Table:
+def _without_comments(text: str, separator: str) -> str:
+    if "#" not in text:
+        return text
+    quoted = rf'(?<![^{re.escape(separator)}\n])"(?:[^"]++|"")*+"'
+    return re.sub(rf"({quoted})|^{_COMMENT}.*", r"\1", text, flags=re.MULTILINE)
+
+
+def _with_decimal_points(columns: list[pa.Array], header: _Header) -> list[pa.Array]:
+    """Semicolons mean that the comma is the decimal mark. Otherwise a cell that is no 1,234 must show it."""
+    numeric, is_shown = set(), header.separator == ";"
+    for number, cells in enumerate(columns):
+        if not pc.any(pc.match_substring(cells, ",")).as_py():
+            continue
+        present = as_present_text(cells.combine_chunks()).drop_null()
+        with_commas = present.filter(matches(present, _DECIMAL_COMMA))
+        if header.separator == ";" or not matches(present, r"\d\.\d|,.*,").true_count:
+            numeric.add(number)
+            is_shown |= bool(matches(with_commas, _MAY_BE_THOUSANDS).false_count)
+    return [
+        pc.replace_substring_regex(cells, _DECIMAL_COMMA, r"\1.\2")
+        if is_shown and number in numeric
+        else cells
+        for number, cells in enumerate(columns)
+    ]
+
+
+def _parse(text: str, header: _Header) -> pa.Table:
     ragged = []
 
     def judge_ragged(row: pyarrow.csv.InvalidRow) -> str:
@@ -139,10 +157,8 @@ def _parse(stream: pa.NativeFile, skipped_lines: int, header: _Header) -> pa.Tab
     positions = [str(position) for position in range(len(header.names))]
     try:
         table = pyarrow.csv.read_csv(
-            stream,
-            pyarrow.csv.ReadOptions(
-                column_names=positions, skip_rows=skipped_lines, block_size=2**23, use_threads=False
-            ),
+            pa.BufferReader(text.encode()),
+            pyarrow.csv.ReadOptions(column_names=positions, block_size=2**23, use_threads=False),
             pyarrow.csv.ParseOptions(
                 delimiter=header.separator, newlines_in_values=True, invalid_row_handler=judge_ragged
             ),
@@ -155,9 +171,21 @@ def _parse(stream: pa.NativeFile, skipped_lines: int, header: _Header) -> pa.Tab
             f"the row {ragged[0].text[:80]!r} has {ragged[0].actual_columns} cells, but the header has "
             f"{len(positions)}. Complete the row, or put quotes around values that hold the separator."
         ) from error
-
-    # pyarrow lets a quote that is never closed swallow the rest of the file.
-    last_cell = table.columns[-1][-1].as_py() if len(table) else ""
-    if last_cell.endswith(("\n", "\r")):
-        raise GalindexError(f"the quote before {last_cell.splitlines()[0][:80]!r} is never closed. Close it.")
+    if '"' in text:
+        _check_quotes(table, header.separator)
     return table
+
+
+def _check_quotes(table: pa.Table, separator: str) -> None:
+    """pyarrow lets a quote swallow the rows up to the next quote, or the rest of the file."""
+    last_cell = table.columns[-1][-1].as_py() if len(table) else ""
+    if last_cell.endswith("\n"):
+        raise GalindexError(f"the quote before {last_cell.splitlines()[0][:80]!r} is never closed. Close it.")
+    for column in table.columns:
+        cells = column.filter(pc.match_substring(column, "\n"))
+        in_whole_rows = pc.multiply(pc.count_substring(cells, "\n"), table.num_columns - 1)
+        if (row := first_true(pc.equal(pc.count_substring(cells, separator), in_whole_rows))) is not None:
+            raise GalindexError(
+                f"the quote before {cells[row].as_py().splitlines()[0][:80]!r} closes only in a later row, "
+                "and would swallow the rows between. Remove the two quotes."
+            )

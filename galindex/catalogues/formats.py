@@ -14,8 +14,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from galindex.catalogues import frames
+from galindex.catalogues.astronomical import read_astronomical
 from galindex.catalogues.cells import TEXT
-from galindex.catalogues.delimited import read_delimited, read_head
+from galindex.catalogues.delimited import first_lines, read_delimited
 from galindex.catalogues.limits import check_file, check_size, check_width, is_gzipped
 from galindex.errors import GalindexError, MissingLibraryError
 from galindex.parallel.host import quietly
@@ -24,16 +26,22 @@ if TYPE_CHECKING:
     from astropy.table import Table
 
 _LONGEST_ARRAY = 16  # Room for a value in each band, but not for a spectrum.
-_NOT_UTF8 = "it is not UTF-8 text. Save it as CSV UTF-8, or give it the suffix of its real format."
+_NOT_UTF8 = (
+    "it is not text in a known encoding. Save it as CSV UTF-8, or give it the suffix of its real format."
+)
 
 
 @dataclass(eq=False)
 class Column:
-    """Booleans, numbers or text in one piece; picking rows from a chunked array copies it whole."""
+    """Booleans, numbers or text in one piece; picking rows from a chunked array copies it whole.
+
+    `frame` holds `SkyCoord`'s keywords, if the file says what frame a longitude or latitude is in.
+    """
 
     name: str
     cells: pa.Array
     unit: str = ""
+    frame: dict[str, Any] | None = None
 
 
 def load_file(path: Path, key_names: Sequence[str]) -> list[Column]:
@@ -44,11 +52,18 @@ def load_file(path: Path, key_names: Sequence[str]) -> list[Column]:
         if suffix in (".fits", ".fit", ".fts"):
             return load_table(_read_fits(path))
         if suffix in (".vot", ".votable", ".xml"):
-            return load_table(_read_votable(path))
+            return _read_votable(path)
         if suffix in (".parquet", ".pq"):
-            return _from_arrow(_read_parquet(path), {})
-        units = _ecsv_units(path) if suffix == ".ecsv" else {}
-        return _from_arrow(read_delimited(path, key_names), units)
+            table = _read_parquet(path)
+            header = (table.schema.metadata or {}).get(b"table_meta_yaml", b"").decode().split("\n")
+            return _described_by(header, _from_arrow(table, {}))
+        text = _read_text(path)
+        if (known := read_astronomical(text, path)) is not None:
+            return load_table(known)
+        comments = takewhile(lambda line: line.startswith("#"), first_lines(text))
+        header = [line[2:] for line in comments if line[1:2] != "#"][1:] if text.startswith("# %ECSV") else []
+        # ECSV is a text table under a YAML comment, and pyarrow reads the rows far faster than astropy.
+        return _described_by(header, _from_arrow(*read_delimited(text, key_names)))
 
 
 def load_table(table: "pa.Table | Table") -> list[Column]:
@@ -63,11 +78,13 @@ def load_table(table: "pa.Table | Table") -> list[Column]:
                 f"it is a {type(table).__name__}. Give a path, or an astropy or pyarrow Table."
             )
         check_width(len(table.columns))
-        return [
+        plain = represent_mixins_as_columns(table)
+        columns = [
             column
-            for name, values in represent_mixins_as_columns(table).columns.items()
+            for name, values in plain.columns.items()
             for column in _flatten(name, _numpy_to_arrow(values), str(values.unit or ""))
         ]
+        return _in_frames(columns, frames.in_meta(plain.meta, plain.colnames))
 
 
 @contextmanager
@@ -95,6 +112,16 @@ def _open_binary(path: Path) -> Any:
     return gzip.open(path) if is_gzipped(path) else open(path, "rb")
 
 
+def _read_text(path: Path) -> str:
+    from bs4 import UnicodeDammit
+
+    with _open_binary(path) as stream:
+        text = UnicodeDammit(stream.read(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    if "\0" in text[:1000]:
+        raise UnicodeError
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 def _read_fits(path: Path) -> "Table":
     from astropy.io import fits
     from astropy.table import Table
@@ -107,14 +134,15 @@ def _read_fits(path: Path) -> "Table":
     raise GalindexError("this FITS file holds no table. Give the catalogue, not an image.")
 
 
-def _read_votable(path: Path) -> "Table":
+def _read_votable(path: Path) -> list[Column]:
     from astropy.io import votable
 
     with _open_binary(path) as stream:
         _check_votable_header(stream)
         stream.seek(0)
         document = votable.parse(stream, verify="ignore", table_number=0)
-    return document.get_first_table().to_table(use_names_over_ids=True)
+    columns = load_table(document.get_first_table().to_table(use_names_over_ids=True))
+    return _in_frames(columns, frames.in_votable(document))
 
 
 def _check_votable_header(stream: Any) -> None:
@@ -143,13 +171,23 @@ def _read_parquet(path: Path) -> pa.Table:
         return file.read(use_threads=False)
 
 
-def _ecsv_units(path: Path) -> dict[str, str]:
-    """ECSV is a text table under a YAML comment, and pyarrow reads the rows far faster than astropy."""
+def _described_by(yaml: list[str], columns: list[Column]) -> list[Column]:
+    """With the units and frames of a header that astropy wrote."""
+    if not any(yaml):
+        return columns
     from astropy.table.meta import get_header_from_yaml
 
-    comments = takewhile(lambda line: line.startswith("#"), read_head(path))
-    header = get_header_from_yaml([line[2:] for line in comments if not line.startswith("##")][1:])
-    return {column["name"]: column.get("unit", "") for column in header["datatype"]}
+    header = get_header_from_yaml(yaml)
+    units = {column["name"]: column.get("unit", "") for column in header["datatype"]}
+    for column in columns:
+        column.unit = units.get(column.name) or column.unit
+    return _in_frames(columns, frames.in_meta(header.get("meta") or {}, units))
+
+
+def _in_frames(columns: list[Column], known: frames.Frames) -> list[Column]:
+    for column in columns:
+        column.frame = known.get(column.name)
+    return columns
 
 
 def _from_arrow(table: pa.Table, units: dict[str, str]) -> list[Column]:

@@ -13,6 +13,7 @@ from galindex.catalogues.cells import (
     as_text,
     first_non_number,
     first_true,
+    is_text,
     map_distinct,
     matches,
 )
@@ -20,7 +21,17 @@ from galindex.catalogues.formats import Column
 from galindex.catalogues.labels import chosen_spellings, label_key
 from galindex.errors import GalindexError
 
+_SAMPLE_ROWS = 1000
 _ROUNDED_ID = r"(?i)^(\d[.,]\d+e\+?\d+|\de\+\d+|\d{16,}\.0)$"
+
+
+def holds_paths(column: Column) -> bool:
+    """Whether the cells are the paths of image files, with their folders."""
+    if not is_text(column.cells) or not matches(column.cells[:_SAMPLE_ROWS], r"[/\\]").true_count:
+        return False
+    from galindex.images.formats import split_name
+
+    return all(split_name(cell)[1] for cell in as_text(column.cells[:_SAMPLE_ROWS]).drop_null().to_pylist())
 
 
 def read_ids(column: Column, *, are_files: bool) -> pa.Array:

@@ -12,7 +12,9 @@ _STAGE = rf"(?:{_RING})?(?:0(?:[/-]?a)?|ab|bc|cd|dm|[abcdm])?[+-]?[?:]?"
 _DISC = rf"(?P<family>s(?:ab|a|b)??|i(?:ab|a|b)?)(?P<stage>{_STAGE})"
 _DISC_TYPE = re.compile(_DISC, re.IGNORECASE)
 _DISC_TYPE_AS_A_WORD = re.compile(
-    rf"(?<![^\W\d_])(?<!')(?!r?s\))(?P<before>[dr]?){_DISC}(?=(?:pec|p)?(?![^\W\d_]))(?!0|(?<=s[ab]){_RING}|(?<=sab){_RING})",
+    rf"(?<![^\W\d_])(?<!')(?!r?s\))(?P<before>[dr]?){_DISC}"
+    r"(?=(?:(?<=[abcdm])(?:i{1,3}|i?v))?(?:pec|p)?(?![^\W\d_]))"  # perhaps with a luminosity class
+    rf"(?!0|(?<=s[ab]){_RING}|(?<=sab){_RING})",
     re.IGNORECASE,
 )
 _IN_ITS_OWN_CAPITALS = re.compile(rf"S(?:AB|A|B)?{_STAGE}|S(?:ab|a|b|Ab){_RING}[+-]?[?:]?")

@@ -1,6 +1,8 @@
 """The names of columns: those that an index remembers, and those that galindex keeps for itself."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 # Results, filters and exports have columns of their own under these names.
 RESERVED = {
@@ -8,15 +10,23 @@ RESERVED = {
     *("label_source", "ingest_run", "cutout_radius", "cutout_snr", "cutout_flags"),
 }
 RESERVED_SUFFIX = "_catalogue"
+COLUMN_OPTIONS = ("id_column", "label_column", "ra_column", "dec_column")
 
 
 @dataclass
 class LabelChoices:
-    """Where the user has said that ids and labels are, the latest choice first."""
+    """Where the user has said that ids, labels and positions are, the latest choice first."""
 
     id_columns: list[str] = field(default_factory=list)
     label_columns: list[str] = field(default_factory=list)
+    ra_columns: list[str] = field(default_factory=list)
+    dec_columns: list[str] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)  # sources whose subfolders are named after classes
+    tables: list[str] = field(default_factory=list)  # their paths and fingerprints, to keep outputs off them
+
+    @classmethod
+    def named_in(cls, options: Mapping[str, Any]) -> "LabelChoices":
+        return cls(**{f"{name}s": [options[name]] for name in COLUMN_OPTIONS if options.get(name)})
 
     def preceded_by(self, later: "LabelChoices") -> "LabelChoices":
         pairs = zip(vars(later).values(), vars(self).values(), strict=True)

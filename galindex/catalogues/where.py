@@ -277,10 +277,11 @@ def _as_numbers(operand: _Operand) -> _Operand:
         return operand
     import pyarrow as pa
 
-    from galindex.catalogues.cells import TEXT, as_numbers
+    from galindex.catalogues.cells import COMMA_IN_NUMBER, TEXT, as_numbers, matches
 
-    numbers = as_numbers(pa.array(operand.values.tolist(), TEXT, operand.values == b""))
-    if 2 * numbers.is_valid().true_count < np.count_nonzero(operand.present):
+    numbers = as_numbers(text := pa.array(operand.values.tolist(), TEXT, operand.values == b""))
+    are_few = 2 * numbers.is_valid().true_count < np.count_nonzero(operand.present)
+    if are_few or matches(text, COMMA_IN_NUMBER).true_count:
         return operand
     return operand._replace(values=numbers.to_numpy(zero_copy_only=False))
 

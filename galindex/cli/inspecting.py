@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import galindex
+from galindex.catalogues.names import COLUMN_OPTIONS
 from galindex.cli import options
 from galindex.cli.options import DEFAULT_INDEX
 from galindex.cli.printing import as_commands, holding, printable, report
@@ -80,7 +81,7 @@ def _summary(facts: dict[str, Any]) -> dict[str, str]:
 
 
 def _remembered(facts: dict[str, Any]) -> str:
-    columns = {name: next(iter(facts[f"{name}s"]), None) for name in ("id_column", "label_column")}
+    columns = {name: next(iter(facts[f"{name}s"]), None) for name in COLUMN_OPTIONS}
     chosen = facts["reading"] | {"bands": ",".join(facts["reading"]["bands"]) or None} | columns
     return " ".join(
         f"--{name.replace('_', '-')} {value}" for name, value in chosen.items() if value is not None

@@ -49,6 +49,8 @@ def _switch(name: str, help: str) -> tuple[Any, Any]:
 TABLE = {
     "labels": _option(Path, "TABLE", "A table of ids, labels and more."),
     "id_column": _option(str, "NAME", "The table's ids. [default: the index's, or id]"),
+    "ra_column": _option(str, "NAME", "Its right ascensions. [default: the index's, or by name]"),
+    "dec_column": _option(str, "NAME", "Its declinations. [default: the index's, or by name]"),
 }
 LABELLING = {
     "label_column": _option(str, "NAME", "The table's labels. [default: the index's, or label]"),
@@ -62,7 +64,7 @@ READING = {
         "--hdu",
         "--dataset",
     ),
-    "bands": _option(str, "g,r,z", "Join one file per band, or name a cube's planes. [default: the index's]"),
+    "bands": _option(str, "g,r,z", "Join one file per band, or choose a cube's. [default: the index's]"),
     "cut": _option(
         Literal["catalogue", "detect", "none"],
         "catalogue|detect|none",

@@ -24,10 +24,12 @@ KILLED_ITS_WORKER = "the worker reading it died or hung twice; it may need too m
 
 
 class Task(NamedTuple):
-    """A source to describe, unless its content hash is one that the index already has."""
+    """A source to describe, unless its content hash and position are those that the index already has."""
 
     source: Source
     known_content: str = ""
+    known_ra: float | None = None
+    known_dec: float | None = None
 
 
 Outcome = Description | BadImageError | str  # text is the content hash of a source that was not described
@@ -53,11 +55,8 @@ class Job:
         cutout = read(task.source, self.pipeline.reading.usual_bands, screen=self.pipeline.is_galaxy)
         if not self.pipeline.families:
             return content_hash(cutout)
-        return (
-            task.known_content
-            if task.known_content and content_hash(cutout) == task.known_content
-            else cutout
-        )
+        is_known = task.known_content and (content_hash(cutout), cutout.ra, cutout.dec) == task[1:]
+        return task.known_content if is_known else cutout
 
     def _describe(self, group: Sequence[tuple[Task, Cutout | Outcome]]) -> list[Outcome]:
         from galindex.features.describe import describe_many

@@ -2,6 +2,7 @@
 
 import os
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -20,57 +21,50 @@ def discover(
     inputs: Sequence[str | os.PathLike[str]],
     reading: Reading = PLAIN,
     positions: Callable[[], Iterable[tuple[str, float, float]]] = tuple,
+    reading_of: Callable[[str], Reading] | None = None,
 ) -> Iterator[Source | BadImageError]:
     """Yield a source for each image, or the reason why it is skipped, always in the same order.
 
     Args:
         inputs: Files, folders, glob patterns, and .txt or .lst lists of paths.
         positions: Gives the id, RA and Dec, in ICRS degrees, of each box that a catalogue asks for.
+        reading_of: Gives the reading for a path, where some are cut otherwise than the rest.
 
     Raises:
         GalindexError: At once, if an input is missing or holds no image.
     """
     files = walk(inputs)
     found = gather_bands(files, reading) if reading.bands else files
-    return _cut(found, reading, positions) if reading.cut else _whole(found, reading)
+    return _sources(found, reading_of or (lambda _: reading), positions)
 
 
-def _whole(found: Iterable[Found | list[File]], reading: Reading) -> Iterator[Source | BadImageError]:
+def _sources(
+    found: Iterable[Found | list[File]],
+    reading_of: Callable[[str], Reading],
+    positions: Callable[[], Iterable[tuple[str, float, float]]],
+) -> Iterator[Source | BadImageError]:
+    by_size = defaultdict[int | None, list[Source]](list)  # fields that wait for the catalogue
     for item in found:
         if isinstance(item, BadImageError):
             yield item
-        elif (
-            len(files := [item] if isinstance(item, File) else item) == 1
-            and (format := files[0].format)
-            and format.may_be_stack
-        ):
-            yield from _rows(_source(item, reading))
-        else:
-            yield _source(item, reading)
-
-
-def _cut(
-    found: Iterable[Found | list[File]],
-    reading: Reading,
-    positions: Callable[[], Iterable[tuple[str, float, float]]],
-) -> Iterator[Source | BadImageError]:
-    from galindex.images.fields import cut_at_detections, cut_at_positions, longest_side
-
-    fields = []
-    for item in found:
-        field = None if isinstance(item, BadImageError) else _source(item, reading)
-        if field is None or (reading.field_side and longest_side(field) < reading.field_side):
-            yield from _whole([item], reading)
+            continue
+        files = [item] if isinstance(item, File) else item
+        source = _source(files, reading := reading_of(files[0].path))
+        if reading.cut:
+            from galindex.images import fields
+        if not reading.cut or (reading.field_side and fields.longest_side(source) < reading.field_side):
+            may_be_stack = len(files) == 1 and files[0].format and files[0].format.may_be_stack
+            yield from _rows(source) if may_be_stack else [source]
         elif reading.cut == "detect":
-            yield from cut_at_detections(field, reading.cutout_size)
+            yield from fields.cut_at_detections(source, reading.cutout_size)
         else:
-            fields.append(field)
-    if fields:
-        yield from cut_at_positions(fields, positions(), reading.cutout_size)
+            by_size[reading.cutout_size].append(source)
+    for size, waiting in by_size.items():
+        yield from fields.cut_at_positions(waiting, positions(), size)
 
 
-def _source(item: File | list[File], reading: Reading) -> Source:
-    file, *others = item if isinstance(item, list) else (item,)
+def _source(files: list[File], reading: Reading) -> Source:
+    file, *others = files
     part: dict[str, Any] = {}
     if reading.bands:
         part["bands"] = list(reading.bands)

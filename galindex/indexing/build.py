@@ -63,8 +63,8 @@ def build_index(
     if replace:
         inputs.reading = dataclasses.replace(inputs.reading, usual_bands=())
     if config is not None:  # its columns are for later tables too
-        named = LabelChoices(*([*filter(None, [name])] for name in (recipe.id_column, recipe.label_column)))
-        inputs.choices = inputs.choices.preceded_by(named).preceded_by(Inputs(paths, options, None).choices)
+        named = LabelChoices.named_in(vars(recipe))
+        inputs.choices = inputs.choices.preceded_by(named).preceded_by(LabelChoices.named_in(options))
     own = None if vectors is None else OwnVectors(vectors, inputs)
     reading = _reading_to_remember(inputs) if paths else inputs.reading
     with writing(folder, create_for=paths) as writer:
@@ -217,7 +217,8 @@ def _start_draft(
 ) -> None:
     # Equal for two runs of one command, so that a draft never carries over what another command put in.
     table = inputs.table_path or inputs.catalogue is not None
-    command = sorted(sources), table, inputs.reading, inputs.choices, inputs.classes, pipeline, features
+    choices = dataclasses.replace(inputs.choices, tables=[])
+    command = sorted(sources), table, inputs.reading, choices, inputs.classes, pipeline, features
     purpose = layout.text_key(repr(command)).hex()
     if current is None:
         writer.start_empty(pipeline, features, purpose)

@@ -1,7 +1,8 @@
 """Whose word counts for a label, a position or a catalogue value, so that a correction is never undone.
 
 A record keeps, for each value that was changed, the latest values that it had, each with the authority that
-overruled it. An authority that was already known then, and that now repeats such a value, has no news.
+overruled it. An older authority that repeats such a value has no news. Nor has any other where the change
+was firm: of a label, or by a table given alone. Other values may swing back with each night's table.
 """
 
 from collections.abc import Collection, Mapping
@@ -11,15 +12,12 @@ from galindex.catalogues.labels import spelled_like
 from galindex.store.layout import Manifest, Record, text_bytes
 
 KEPT_VALUES = 8
-EVERY_AUTHORITY = 2**31
 OWN_FILE, OWN_FOLDER = "its file", "its folder"
+IN_MEMORY = "a table in memory"  # no two of them are known to be one
 
 
 class Authority:
-    """A table, a folder's name or a file, within one edit.
-
-    One that `insists` is always obeyed, and its corrections also stand against copies of older tables.
-    """
+    """A table, a folder's name or a file, within one edit. One that `insists` is always obeyed."""
 
     def __init__(self, name: str, manifest: Manifest, *, insists: bool = False) -> None:
         self._name, self._manifest, self._insists = text_bytes(name).decode(), manifest, insists
@@ -53,11 +51,10 @@ class Authority:
                 self.corrections_kept += 1
                 continue
             if not is_new and name not in new_columns:
-                known = EVERY_AUTHORITY if self._insists else len(self._manifest.authorities)
-                old = history[-1][0] if (is_own := history and history[-1][1] == number) else old
-                overruled[name] = [*(history[:-1] if is_own else history), [old, number, known]][
-                    -KEPT_VALUES:
-                ]
+                if history and self._is_me(history[-1][1]):
+                    *history, (old, *_) = history
+                is_firm = self._insists or name == "label"
+                overruled[name] = [*history, [old, number, is_firm]][-KEPT_VALUES:]
             if name == "label":
                 changes |= {"label": value, "label_source": number if value else None}
             elif name == "ra":
@@ -68,6 +65,9 @@ class Authority:
         return record._replace(**changes, columns=columns or None, overruled=overruled or None)
 
     def _repeats(self, history: list[Any], value: Any) -> bool:
-        _, latest, known = history[-1]
-        is_older = self.number != latest and self.number < known
-        return is_older and any(old == value and by != self.number for old, by, _ in history)
+        is_overruled = any(old == value and not self._is_me(by) for old, by, _ in history)
+        _, latest, is_firm = history[-1]
+        return is_overruled and not self._is_me(latest) and (is_firm or self.number < latest)
+
+    def _is_me(self, number: int) -> bool:
+        return number == self.number and self._name != IN_MEMORY

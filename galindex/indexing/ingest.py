@@ -1,11 +1,13 @@
 """One run over some images and a table: finding what is new, describing it, and storing it in batches."""
 
 import dataclasses
+import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
+from typing import Any
 
 import orjson
 
@@ -28,7 +30,8 @@ from galindex.store.layout import WORK_LIST, Record
 from galindex.store.view import View
 from galindex.store.writer import Writer
 
-COUNTED_AS = {"renamed": "moved", "copy": "unchanged"}
+COUNTED_AS = {"renamed": ["moved"], "copy": ["unchanged"], "placed": ["unchanged", "updated"]}
+SAME_GALAXY_DEGREES = 1 / 60
 
 
 class Ingestion:
@@ -54,6 +57,7 @@ class Ingestion:
         self._removed: dict[str, Record] = {}  # by location, those whose picture may have changed
         self._unlisted: set[str] = set()  # ids that an earlier table gave, to files that have changed since
         self._replaced: set[str] = set()
+        self._cuts: dict[str, dict[str, Any] | None] = {}
         self._is_risky = False
 
     def run(self) -> IngestReport:
@@ -71,7 +75,7 @@ class Ingestion:
                     total += 1
                 listed = self._check_table(view)
             spool.seek(0)
-            tasks = (Task(Source(**source), known) for source, known in map(orjson.loads, spool))
+            tasks = (Task(Source(**source), *known) for source, *known in map(orjson.loads, spool))
             outcomes = describe_all(
                 self._pipeline, tasks, total, **self._inputs.workers, isolate=self._is_risky
             )
@@ -90,22 +94,34 @@ class Ingestion:
         """The sources that need reading."""
         if self._fitted and all(_is_removed_file(view, path) for path in self._inputs.paths):
             self._restore = True  # they were asked for by name
-        for source in following_pictures(
-            self._inputs.sources(lambda id: view.record_of(id) or view.removal(id=id)), view, self._inputs
-        ):
+        found = self._inputs.sources(lambda id: view.record_of(id) or view.removal(id=id), view.cut_of)
+        for source in following_pictures(found, view, self._inputs):
             if isinstance(source, Source):
                 yield from self._task(view, source)
-            # A survey's table also lists the galaxies that were cut from earlier fields.
-            elif not (
-                self._inputs.reading.cut == "catalogue"
-                and (view.record_of(source.item) or view.removal(id=source.item))
-            ):
+            elif not self._was_cut_before(view, source.item):
                 self._skip([source])
                 self._withhold_row(view, id_of(source.item), source.item, source.item)
 
+    def _was_cut_before(self, view: View, galaxy_id: str) -> bool:
+        """A survey's table also lists the galaxies of earlier fields. Elsewhere, the id is another's."""
+        record = view.record_of(galaxy_id) or view.removal(id=galaxy_id)
+        entry = self._join and self._join.entries([(galaxy_id, "")]).get((galaxy_id, ""))
+        if not (record and entry and entry.ra is not None and entry.dec is not None):
+            return False
+        if record.ra is None or record.dec is None:
+            return True
+        across = ((entry.ra - record.ra + 180) % 360 - 180) * math.cos(math.radians(record.dec))
+        return math.hypot(across, entry.dec - record.dec) < SAME_GALAXY_DEGREES
+
     def _task(self, view: View, source: Source) -> Iterator[Task]:
         source, is_listed = self._join.identify(source) if self._join else (source, False)
-        source, here = self._inputs.read_as_before(source, view.record_at), view.record_at(source.location)
+        here = view.record_at(source.location)
+        source = self._inputs.read_as_before(source, lambda place: here or view.removal(location=place))
+        if "box" in source.part and (self._inputs.chooses_cut or not view.cut_of(source.path)):
+            reading = self._inputs.reading
+            self._cuts[source.path] = {"cut": reading.cut, "cutout_size": reading.cutout_size}
+        elif source.is_whole_file and self._inputs.chooses_cut and view.cut_of(source.path):
+            self._cuts[source.path] = None
         if here and here.id != source.id and (not is_listed or source.id == here.former_id):
             source = dataclasses.replace(source, id=here.id)
             if not (identity.is_as_stored(here, source) or identity.is_named_by_file(here)):
@@ -122,12 +138,12 @@ class Ingestion:
                 self._own_labels[source.id] = source
             return
         if not self._restore and (removed := _removal(view, source, is_listed)):
-            if identity.is_as_stored(removed, source):
+            if (removed.location, removed.signature) == (source.location, source.signature):
                 self._counts["left_out"] += 1
                 return
             self._removed[source.location] = earlier = removed
         self._is_risky |= view.skip_reason(str(source)) == KILLED_ITS_WORKER
-        yield Task(source, earlier.content if earlier else "")
+        yield Task(source, earlier.content, earlier.own_ra, earlier.own_dec) if earlier else Task(source)
 
     def _check_table(self, view: View) -> list[str]:
         """Refuse a table that matches nothing or makes too many classes, and list its indexed ids."""
@@ -148,13 +164,13 @@ class Ingestion:
             self._join.entries((task.source.id, task.source.path) for task, _ in batch) if self._join else {}
         )
         counts, refused, table = Counter[str](), [], self._table.authority(edit)
-        for (source, _), outcome in batch:
+        for (source, *_), outcome in batch:
             try:
                 if isinstance(outcome, BadImageError):
                     raise outcome
                 with_row = partial(self._table.apply, table, entry=entries.get((source.id, source.path)))
                 verdict = self._store(edit, source, outcome, with_row)
-                counts[COUNTED_AS.get(verdict, verdict)] += 1
+                counts.update(COUNTED_AS.get(verdict, [verdict]))
                 edit.forget_skipped(str(source))
             except BadImageError as error:
                 refused.append(error)
@@ -174,11 +190,12 @@ class Ingestion:
         record = Record(source.id) if row is None else edit.record(row)
         if verdict == "renamed":
             record = record._replace(id=source.id, former_id=record.id)
-        record = _with_own_label(edit, identity.located(record, source), source, is_new=row is None)
+        record = self._with_own_label(edit, identity.located(record, source), source, is_new=row is None)
         if row is not None and verdict != "replaced":
             identity.vacate(edit, source, row)
-            edit.update(row, with_row(record, is_new=False) if verdict == "renamed" else record)
-            return verdict
+            placed = record if isinstance(new, str) else record.described(new)  # its header has changed
+            edit.update(row, with_row(placed, is_new=False) if verdict == "renamed" else placed)
+            return "placed" if verdict == "unchanged" and placed[:4] != record[:4] else verdict
         if isinstance(new, str):
             raise BadImageError(
                 str(source), f"another image of this run has taken its id {source.id!r}; keep one"
@@ -209,6 +226,8 @@ class Ingestion:
         if not is_usable:
             return Counter()
         edit.add_sources(self._inputs.paths)
+        for path, cut in self._cuts.items():
+            edit.set_cut(path, cut)
         edit.manifest.choices, updated, table = self._inputs.choices, 0, self._table.authority(edit)
         for ids in batches(dict.fromkeys([*listed, *self._own_labels])):
             rows = {name: edit.row_of(name) for name in ids}
@@ -217,13 +236,27 @@ class Ingestion:
             for name, path in galaxies:
                 earlier = record = edit.record(rows[name])
                 if name in self._own_labels:
-                    record = _with_own_label(edit, record, self._own_labels[name], is_new=False)
+                    record = self._with_own_label(edit, record, self._own_labels[name], is_new=False)
                 record = self._table.apply(table, record, entries.get((name, path)), is_new=False)
                 if record != earlier:
                     edit.update(rows[name], record)
                     updated += record.filterable() != earlier.filterable() and record.id not in self._replaced
             edit.settle()
         return Counter(updated=updated, corrections=table.corrections_kept)
+
+    def _with_own_label(self, edit: Edit, record: Record, source: Source, *, is_new: bool) -> Record:
+        """A folder or a stack speaks only when it changes its mind, and is then obeyed."""
+        if not source.label or source.label == record.own_label:
+            return record
+        noted, name = (
+            record._replace(own_label=source.label),
+            OWN_FOLDER if source.label == source.folder else OWN_FILE,
+        )
+        is_asked = name == OWN_FILE or self._inputs.options.get("labels_from_folders")
+        if record.label and record.own_label is None and not is_asked:
+            return noted
+        authority = Authority(name, edit.manifest, insists=record.own_label is not None)
+        return authority.tell(noted, {"label": source.label}, is_new=is_new)
 
     def _withhold_row(self, view: View, galaxy_id: str, path: str, location: str) -> None:
         """The row of a refused image must not go to a galaxy from elsewhere that has the same id."""
@@ -236,21 +269,10 @@ class Ingestion:
             self._skipped.append(Skipped(error.item, error.reason))
 
 
-def _with_own_label(edit: Edit, record: Record, source: Source, *, is_new: bool) -> Record:
-    """A folder or a stack speaks only when it changes its mind, and is then obeyed."""
-    if not source.label or source.label == record.own_label:
-        return record
-    name = OWN_FOLDER if source.label == source.folder else OWN_FILE
-    authority = Authority(name, edit.manifest, insists=record.own_label is not None)
-    return authority.tell(record._replace(own_label=source.label), {"label": source.label}, is_new=is_new)
-
-
 def _removal(view: View, source: Source, is_listed: bool) -> Record | None:
     """The removed galaxy that this source was, under its own id or one that an earlier table gave it."""
-    there = view.removal(location=source.location)
-    if there and (not is_listed or source.id in (there.id, there.former_id)):
-        return there
-    return view.removal(id=source.id)
+    there, named = view.removal(location=source.location), view.removal(id=source.id)
+    return (named or there) if is_listed else (there or named)
 
 
 def _is_removed_file(view: View, path: str) -> bool:

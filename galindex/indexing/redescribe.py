@@ -53,7 +53,7 @@ def _waiting(writer: Writer) -> Iterator[Task]:
 
 def _store_batch(batch: Sequence[tuple[Task, Outcome]], edit: Edit) -> list[BadImageError]:
     failures = []
-    for (source, _), outcome in batch:
+    for (source, *_), outcome in batch:
         if isinstance(outcome, BadImageError):
             failures.append(outcome)
         elif isinstance(outcome, Description):

@@ -43,22 +43,19 @@ def _identified(rows: list[Source], view: View, inputs: Inputs) -> list[Source]:
         unclaimed[record.content] += [name] * (record.signature != signature)
     tasks = [Task(row) for number, row in enumerate(rows) if number not in ids]
     hashing = replace(view.manifest.pipeline, families=())
-    for (row, _), content in describe_all(hashing, tasks, len(tasks), **inputs.workers):
+    for (row, *_), content in describe_all(hashing, tasks, len(tasks), **inputs.workers):
         if names := unclaimed.get(str(content)):
             ids[row.part["row"]] = names.pop(names.index(row.id) if row.id in names else 0)
 
-    # A new picture replaces its row's old one only if nothing suggests that rows were dropped or inserted.
-    in_place = all(name == rows[number].id for number, name in ids.items() if number is not None)
-    in_place &= len(rows) == len(known) or (len(rows) > len(known) and bool(ids))
     unused = (
         name for number in itertools.count(len(rows)) if (name := f"{rows[0].stem}_{number}") not in known
     )
     for number, row in enumerate(rows):
         if number not in ids:
-            ids[number] = row.id if in_place or row.id not in known else next(unused)
+            ids[number] = row.id if row.id not in known else next(unused)
     if shifted := [row for number, row in enumerate(rows) if ids[number] != row.id]:
         log.warning(
-            f"{path} has no ids, and its rows have shifted: row {shifted[0].part['row']} is "
+            f"{path} has no ids, and its rows have shifted or changed: row {shifted[0].part['row']} is "
             f"{ids[shifted[0].part['row']]}. Its galaxies keep their ids, and a table given with the stack "
             "is not applied to those; give it by itself, with the index's ids."
         )

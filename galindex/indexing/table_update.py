@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from galindex.catalogues.labels import label_key
 from galindex.errors import GalindexError
-from galindex.indexing.corrections import Authority
+from galindex.indexing.corrections import IN_MEMORY, Authority
 from galindex.inputs.inputs import Inputs
 from galindex.progress import counted, log
 from galindex.store import layout
@@ -23,7 +23,7 @@ class TableUpdate:
 
     def __init__(self, inputs: Inputs, view: View, *, insists: bool = False) -> None:
         self._catalogue, self._insists = inputs.catalogue, insists
-        self._name = inputs.table_path or ("corrections in memory" if insists else "a table in memory")
+        self._name = inputs.table_path or ("corrections in memory" if insists else IN_MEMORY)
         self._columns = [*inputs.choices.label_columns, "label"]
         self._lacks_labels = bool(
             view.manifest.classes and self._catalogue and not self._catalogue.has_labels

@@ -1,19 +1,22 @@
 """One command's images and table, read as the user says and otherwise as the index remembers."""
 
 import os
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from galindex.catalogues.fingerprint import fingerprint
 from galindex.catalogues.labels import spelled_like
-from galindex.catalogues.names import LabelChoices
+from galindex.catalogues.names import COLUMN_OPTIONS, LabelChoices
 from galindex.errors import BadImageError, GalindexError, whole_number
+from galindex.images.files import is_archive
 from galindex.images.reading import Reading
 from galindex.images.source import Source
 from galindex.inputs.options import InputOptions
 from galindex.inputs.stack_names import told_apart
-from galindex.store.layout import Manifest, Record
+from galindex.store.layout import Manifest, Record, text_bytes
 
 if TYPE_CHECKING:
     from galindex.catalogues.catalogue import Catalogue
@@ -35,26 +38,27 @@ class Inputs:
         self.workers: dict[str, Any] = {name: options.get(name) for name in ("workers", "scheduler")}
         if self.workers["workers"] is not None:
             whole_number(self.workers["workers"], "workers")
-        columns = [
-            [*filter(None, [column])] for column in (options.get("id_column"), options.get("label_column"))
-        ]
-        self.choices = LabelChoices(
-            columns[0], columns[1], paths if options.get("labels_from_folders") else []
-        )
+        self.choices = LabelChoices.named_in(options)
+        if options.get("labels_from_folders"):
+            self.choices.folders = [*filter(os.path.isdir, paths)] or paths[:1]
+        if (table := self.table_path) and os.path.isfile(table) and os.access(table, os.R_OK):
+            self.choices.tables = [text_bytes(table).decode(), fingerprint(table)]
         self.choices = remembered.choices.preceded_by(self.choices) if remembered else self.choices
         self._known_classes = {*remembered.classes} if remembered else set()
         if options.get("labels") is None:
             if options.get("cut") == "catalogue":
                 self._positions()
-            if any(columns):
-                raise GalindexError(
-                    "`id_column=` and `label_column=` name columns of a table: give `labels=`"
-                )
+            if name := next(filter(options.get, COLUMN_OPTIONS), None):
+                raise GalindexError(f"`{name}=` names a column of a table: give `labels=`")
 
     @property
     def table_path(self) -> str | None:
         table = self.options.get("labels")
         return os.path.realpath(os.path.expanduser(table)) if isinstance(table, str | os.PathLike) else None
+
+    @property
+    def chooses_cut(self) -> bool:
+        return self.options.get("cut") is not None or self.options.get("cutout_size") is not None
 
     @cached_property
     def catalogue(self) -> "Catalogue | None":
@@ -66,6 +70,8 @@ class Inputs:
             self.options["labels"],
             id_column=self.options.get("id_column"),
             label_column=self.options.get("label_column"),
+            ra_column=self.options.get("ra_column"),
+            dec_column=self.options.get("dec_column"),
             classes=self.classes,
             usual=self.choices,
         )
@@ -79,16 +85,22 @@ class Inputs:
         return Join(self.catalogue)
 
     def sources(
-        self, known: Callable[[str], Record | None] = lambda id: None
+        self,
+        known: Callable[[str], Record | None] = lambda id: None,
+        cut_of: Callable[[str], dict[str, Any] | None] = lambda path: None,
     ) -> Iterator[Source | BadImageError]:
         """A path that holds no image fails at once, before the first source is asked for.
 
-        `known` looks up an id in the index that the sources are for.
+        `known` looks up an id in the index that the sources are for, and `cut_of` how it cut a field.
         """
         from galindex.images.discovery import discover
 
+        def reading_of(path: str) -> Reading:
+            cut = None if self.chooses_cut else cut_of(path)
+            return replace(self.reading, **cut, field_side=0) if cut else self.reading
+
         try:
-            found = told_apart(discover(self.paths, self.reading, self._positions), known)
+            found = told_apart(discover(self.paths, self.reading, self._positions, reading_of), known)
         except OSError as error:
             raise GalindexError(f"cannot read {error.filename}: {error.strerror}; check the path") from error
         found = found if self.options.get("hdu") in (None, "") else self._with_parts(found)
@@ -126,12 +138,18 @@ class Inputs:
         """Outside the sources that were said to be sorted by class, only a known class's name is a label."""
         if isinstance(source, BadImageError) or not source.folder:
             return source
-        is_label = (
-            self.options.get("labels_from_folders")
-            or source.path.startswith(self._sorted_folders)
-            or spelled_like(source.folder, self._known_classes) in self._known_classes
-        )
-        return replace(source, label=source.folder) if is_label else source
+        if self.options.get("labels_from_folders"):
+            return replace(source, label=source.folder)
+        if root := next(filter(source.path.startswith, self._sorted_folders), None):
+            # The classes lie directly under that root, whichever part of the tree is named now.
+            top, is_folder, _ = source.path[len(root) :].partition(os.sep)
+            is_class = (
+                is_folder and not is_archive(top) and top.lower() not in map(str.lower, self.reading.bands)
+            )
+            label = unicodedata.normalize("NFC", top) if is_class else source.folder
+            return replace(source, label=label, folder=label)
+        is_known = spelled_like(source.folder, self._known_classes) in self._known_classes
+        return replace(source, label=source.folder) if is_known else source
 
     @cached_property
     def _sorted_folders(self) -> tuple[str, ...]:

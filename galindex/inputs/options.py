@@ -18,6 +18,8 @@ class InputOptions(TypedDict, total=False):
     labels: Any
     id_column: str | None
     label_column: str | None
+    ra_column: str | None
+    dec_column: str | None
     labels_from_folders: bool
     hdu: str | int | None
     bands: str | Sequence[str] | None

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
+from galindex.catalogues.names import COLUMN_OPTIONS
 from galindex.errors import GalindexError, whole_number
 from galindex.explore import browsing
 from galindex.images.cutout import Cutout
@@ -311,8 +312,7 @@ class Index:
                     if name not in ("field_side", "usual_bands")
                 },
                 "steps": manifest.pipeline.steps,
-                "id_columns": list(manifest.choices.id_columns),
-                "label_columns": list(manifest.choices.label_columns),
+                **{f"{name}s": [*getattr(manifest.choices, f"{name}s")] for name in COLUMN_OPTIONS},
                 "notes": list(model.notes),
             }
 
@@ -337,12 +337,9 @@ class Index:
         """Refuse a file that results must not replace, such as one of the `inputs` of work still to come."""
         from galindex.output.guard import check_target
 
-        known = [
-            *self._inputs,
-            *self._open_reader().manifest().authorities,
-            *absolute_paths(filter(None, inputs)),
-        ]
-        check_target(path := Path(output).expanduser(), self.folder, filter(os.path.isabs, known))
+        manifest, path = self._open_reader().manifest(), Path(output).expanduser()
+        known = [*self._inputs, *manifest.authorities, *absolute_paths(filter(None, inputs)), "/dev/stdin"]
+        check_target(path, self.folder, {*known, *manifest.choices.tables})
         return path
 
     @property

@@ -1,15 +1,19 @@
 """What an output file may never replace: an input, a table that the index was given, an image, the index."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 
+from galindex.catalogues.fingerprint import fingerprint
 from galindex.errors import BadImageError, GalindexError
 from galindex.store import layout
 
 
-def check_target(output: Path, index: Path, inputs: Iterable[str]) -> None:
-    """Files are compared by identity, so no link or other spelling gets past."""
+def check_target(output: Path, index: Path, inputs: Collection[str]) -> None:
+    """Files are compared by identity, so no link or other spelling gets past.
+
+    `inputs` has absolute paths, and the fingerprints of tables.
+    """
     real, folder = Path(os.path.realpath(output)), Path(os.path.realpath(index))
     is_file = os.path.isfile(real)
     own_parts = (layout.STORE_FOLDER, layout.VECTOR_FOLDER)
@@ -17,13 +21,20 @@ def check_target(output: Path, index: Path, inputs: Iterable[str]) -> None:
         real.is_relative_to(folder / part) for part in own_parts
     ):
         fault = f"it is inside the index {index}"
-    elif is_file and any(os.path.exists(path) and real.samefile(path) for path in inputs):
+    elif is_file and _is_among(real, inputs):
         fault = "it is an input of this command or of the index"
     elif is_file and _holds_image(real):
         fault = "it holds an image, which may be a galaxy's only copy"
     else:
         return
     raise GalindexError(f"Cannot write {output}: {fault}. Choose another name")
+
+
+def _is_among(file: Path, inputs: Collection[str]) -> bool:
+    if any(os.path.isabs(path) and os.path.exists(path) and file.samefile(path) for path in inputs):
+        return True
+    size = f"{file.stat().st_size}:"
+    return any(known.startswith(size) for known in inputs) and fingerprint(file) in inputs
 
 
 def _holds_image(path: Path) -> bool:

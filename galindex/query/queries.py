@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -112,7 +112,7 @@ def from_inputs(reader: Reader, inputs: Inputs, skip: Callable[[BadImageError], 
             if join.catalogue.has_labels
             else {}
         )
-    for (source, _), outcome in describe_all(pipeline, tasks, len(tasks), **inputs.workers):
+    for (source, *_), outcome in describe_all(pipeline, tasks, len(tasks), **inputs.workers):
         if isinstance(outcome, BadImageError):
             skip(outcome)
         elif isinstance(outcome, Description):
@@ -133,7 +133,11 @@ def _sources(reader: Reader, inputs: Inputs) -> Iterator[Source | BadImageError]
         with reader.snapshot() as snapshot:
             return snapshot.record_at(location)
 
-    for source in inputs.sources():
+    def cut_of(path: str) -> dict[str, Any] | None:
+        with reader.snapshot() as snapshot:
+            return snapshot.cut_of(path)
+
+    for source in inputs.sources(cut_of=cut_of):
         if isinstance(source, Source):
             source = inputs.read_as_before(inputs.join.identify(source)[0] if inputs.join else source, stored)
         yield source

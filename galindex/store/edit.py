@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import lmdb
 import numpy as np
@@ -65,6 +66,9 @@ class Edit(View):
     def add_sources(self, sources: Iterable[str]) -> None:
         for source in sources:
             self._put("blobs", layout.source_key(source), layout.text_bytes(source))
+
+    def set_cut(self, path: str, cut: dict[str, Any] | None) -> None:
+        self._put("blobs", layout.FIELD_PREFIX + layout.text_key(path), orjson.dumps(cut) if cut else None)
 
     def set_model(self, fitted: Fitted) -> None:
         buffer = io.BytesIO()

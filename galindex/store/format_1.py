@@ -4,8 +4,10 @@ import dataclasses
 from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
+from pathlib import PurePath
 from typing import Any
 
+from galindex.catalogues.labels import label_key
 from galindex.catalogues.names import RESERVED, RESERVED_SUFFIX, LabelChoices
 from galindex.features.pipeline import Pipeline
 from galindex.images.reading import Reading
@@ -16,11 +18,13 @@ TELLING_RECORDS = 1000
 
 def completed_manifest(values: dict[str, Any], records: Iterable[Record]) -> dict[str, Any]:
     """The pipeline was not stored, but the first galaxies show how `build` read them."""
-    recipe, reading = values["recipe"], _reading([*islice(records, TELLING_RECORDS)])
+    recipe, reading = values["recipe"], _reading(first := [*islice(records, TELLING_RECORDS)])
     pipeline = Pipeline(
         values.pop("families"), recipe.get("subject") == "galaxy", reading.for_kinds(values["kinds"]), steps=1
     )
-    choices = LabelChoices(*([*filter(None, [recipe.get(key)])] for key in ("id_column", "label_column")))
+    choices = LabelChoices.named_in(recipe)
+    roots = Counter(map(_sorted_folder, first))
+    choices.folders = [root for root in roots if root and 2 * roots[None] < len(first)]
     return values | {
         "pipeline": dataclasses.asdict(pipeline),
         "choices": vars(choices),
@@ -38,6 +42,12 @@ def upgraded_record(record: Record) -> Record:
             name += RESERVED_SUFFIX
         columns[name] = value
     return record._replace(signature=signature, columns=columns or None)
+
+
+def _sorted_folder(record: Record) -> str | None:
+    """The source whose subfolder is named after the galaxy's label."""
+    folders, key = PurePath(record.path).parents if record.label else (), label_key(record.label or "")
+    return next((str(folder.parent) for folder in folders if label_key(folder.name) == key), None)
 
 
 def _reading(records: list[Record]) -> Reading:
@@ -60,5 +70,5 @@ def _reading(records: list[Record]) -> Reading:
     size = first.signature.rpartition("size=")[2]
     cut = "detect" if first.id.endswith(f"_x{box['x']}_y{box['y']}") else "catalogue"
     reading = reading.overridden({"cut": cut, "cutout_size": int(size) if size.isdecimal() else None})
-    # The fields' size was not stored, and the furthest box stands in for it.
-    return reading.for_fields_like(int(max(max(box["x"], box["y"]) for _, box in boxes)))
+    # The fields' size was not stored, but none is smaller than its furthest box says.
+    return reading.for_fields_like(2 * int(max(max(box["x"], box["y"]) for _, box in boxes)))

@@ -28,7 +28,7 @@ DRAFT = b"draft"
 
 MODEL_BLOB = b"model"
 REMOVED_BLOB = b"removed"
-SOURCE_PREFIX = b"source "
+SOURCE_PREFIX, FIELD_PREFIX = b"source ", b"field "
 REMOVED_ID_PREFIX, REMOVED_LOCATION_PREFIX = b"removed id ", b"removed at "
 
 # Every commit rewrites the count of each class, and scores are kept for each pair of classes.

@@ -140,6 +140,10 @@ class View:
     def has_source(self, source: str) -> bool:
         return self.get("blobs", layout.source_key(source)) is not None
 
+    def cut_of(self, path: str) -> dict[str, Any] | None:
+        """The `cut` and `cutout_size` with which a file was last taken as a wide field."""
+        return orjson.loads(self.get("blobs", layout.FIELD_PREFIX + layout.text_key(path)) or b"null")
+
     def skip_reason(self, item: str) -> str | None:
         stored = self.get("skipped", layout.text_key(item))
         return stored and orjson.loads(stored)["reason"]

@@ -84,9 +84,7 @@ def test_truncated_files_are_refused(tmp_path, suffix, kept):
 
 REFUSED = {
     "empty.csv": (b"", "it is empty"),
-    "latin.csv": ("id\né\n".encode("latin-1"), "not UTF-8"),
-    "late-latin.csv": (b"id\n" + b"%s\n" % (b"a" * 999) * 2200 + b"\xe9\n", "not UTF-8"),
-    "utf16.csv": (CLEAN.encode("utf-16"), "not UTF-8"),
+    "utf16-with-no-mark.csv": (CLEAN.encode("utf-16-le"), "not text in a known encoding"),
     "ragged.csv": (b"id,label\na,x\nb,x,y\nc,x\n", "'b,x,y' has 3 cells, but the header has 2"),
     "quote.csv": (b'id,label\na,x\nb,"y\nc,x\n', "quote before 'y' is never closed"),
     "cut.csv.gz": (gzip.compress(CLEAN.encode())[:-10], "Check that it is complete"),

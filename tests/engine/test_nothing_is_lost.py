@@ -221,12 +221,12 @@ def test_in_a_stack_with_no_ids_labels_stay_with_their_pictures(tmp_path, folder
         assert labels_by_picture(index, [number]) in ([None], [f"c{number}"])
 
 
-def test_in_a_stack_with_no_ids_a_changed_row_is_replaced_and_a_removed_one_stays_out(tmp_path, folder):
+def test_in_a_stack_with_no_ids_a_changed_row_is_added_and_a_removed_one_stays_out(tmp_path, folder):
     index = build(stack(path := tmp_path / "s.npy", range(6)), index=folder)
     index.remove("s_4")
-    assert index.ingest(stack(path, [0, 1, 9, 3, 4, 5])) == IngestReport(replaced=1, unchanged=4, left_out=1)
+    assert index.ingest(stack(path, [0, 1, 9, 3, 4, 5])) == IngestReport(added=1, unchanged=4, left_out=1)
     assert index.ingest(stack(path, [1, 9, 3, 4, 5])) == IngestReport(unchanged=4, left_out=1)
-    assert nearest(index, rgb(9)) == ("s_2", 0)
+    assert nearest(index, rgb(9)) == ("s_6", 0)
 
 
 def test_a_relabelling_is_applied_whole_or_not_at_all(folder):
