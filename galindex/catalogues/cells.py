@@ -11,7 +11,7 @@ _NO_TEXT = pa.scalar(None, TEXT)
 _MISSING = pa.array(["", "nan", "na", "n/a", "#n/a", "<na>", "null", "-", "--", "---"], TEXT)
 _NO_NUMBER = pa.array(r"? ?? ??? . .. ... … – — none indef \n #value! #div/0! #num!".split(), TEXT)  # noqa: SIM905
 _NUMBER = r"(?i)^[-+−]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
-COMMA_IN_NUMBER = r"^[-+−]?\d+(,\d+)+(\.\d*)?$"  # a number, but which one is unclear
+COMMA_IN_NUMBER = r"^[-+−]?\d[\d.,\pZ']*,[\d.]*\d$"  # a number, but which one is unclear
 _EXACT_INTEGERS = 2.0**53  # Beyond it float64, and so a reader of JSON, drops digits.
 _SAMPLE = 1_000
 

@@ -99,20 +99,26 @@ def _above_sky(pixels: np.ndarray, valid: np.ndarray | None) -> tuple[np.ndarray
     outer = inwards(*sample.shape[:2])
     if valid is not None and valid[every].any():
         outer = outer[valid[every].ravel()[outer]]
-    values = sample.reshape(-1, sample.shape[2])[outer[: max(1, int(SKY_SHARE * len(outer)))]].astype(
-        np.float64
-    )
+    values = sample.reshape(-1, sample.shape[2]).take(outer[: max(1, int(SKY_SHARE * len(outer)))], axis=0)
+    bands = values.T.astype(np.float64, order="C")
+    mean = bands.sum(axis=0) / len(bands)
+    kept = np.sort(mean)
     for _ in range(CLIP_ROUNDS):  # clip away the sources
-        mean = values.mean(axis=1)
-        offsets = np.abs(mean - np.median(mean))
-        noise = MAD_TO_SIGMA * float(np.median(offsets))
-        values = values[offsets <= CLIP_SIGMAS * noise]
-    sky = np.tile(np.median(values, axis=0).astype(np.float32), pixels.shape[1])
+        offsets = np.abs(kept - _middle(kept))
+        noise = MAD_TO_SIGMA * float(_middle(np.sort(offsets)))
+        kept = kept[offsets <= CLIP_SIGMAS * noise]
+    levels = _middle(np.sort(bands.compress((kept[0] <= mean) & (mean <= kept[-1]), axis=1)).T)
+    sky = np.tile(levels.astype(np.float32), pixels.shape[1])
     flux = (pixels.reshape(len(pixels), -1) - sky).reshape(pixels.shape)
     if valid is not None:
         flux *= valid[..., None]
     size = float(max(flux.max(), -flux.min())) or 1.0
     return np.divide(flux, np.float32(size), out=flux), noise / size
+
+
+def _middle(ordered: np.ndarray) -> np.ndarray:
+    """The median. NumPy sorts several times faster than it finds one."""
+    return (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
 
 
 def _peak(light: np.ndarray, ellipse: Ellipse) -> float:

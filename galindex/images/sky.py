@@ -2,12 +2,12 @@
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from astropy.io import fits
 
 from galindex.images.formats.fits_header import Cards
 
@@ -17,6 +17,9 @@ WCS_KEY = re.compile(
     r"(?:CTYPE|CUNIT|CRVAL|CRPIX|CDELT|CROTA|CNPIX)[12]|(?:CD|PC)0*[12]_?0*[12]|P[VS]0*[12]_\d+|PROJP\d"
     r"|[AB]P?_(?:ORDER|\d+_\d+)|WAT[012]_\d+|PLT(?:RA[HMS]|DEC(?:SN|[DMS])|SCALE)|AMD[XY]\d+|PPO\d|[XY]PIXELSZ"
     r"|LONPOLE|LATPOLE|RADESYS|RADECSYS|EQUINOX|EPOCH"
+)
+UNDISTORTED_KEY = re.compile(
+    r"(?:CTYPE|CUNIT|CRVAL|CRPIX|CDELT|CROTA|(?:CD|PC)[12]_)[12]|L..POLE|RADESYS|EQUINOX"
 )
 
 
@@ -33,7 +36,7 @@ class Sky:
     left: float = 0
 
     @classmethod
-    def from_header(cls, header: fits.Header, rows: int) -> "Sky":
+    def from_header(cls, header: Mapping[str, object], rows: int) -> "Sky":
         cards, keys = Cards(header), dict.fromkeys(filter(WCS_KEY.fullmatch, header))
         values = ((key, cards.text(key) or cards.number(key)) for key in keys)
         return cls(tuple((key, value) for key, value in values if value is not None), rows - 1)
@@ -78,14 +81,24 @@ class Sky:
         """None without usable celestial coordinates, which is no reason to refuse the image."""
         if not self.cards:
             return None
-        from astropy.wcs import WCS
+        from astropy.io import fits
+        from astropy.wcs import WCS, Wcsprm
 
         try:
-            wcs = WCS(fits.Header(self.cards))
+            if all(
+                UNDISTORTED_KEY.fullmatch(key) for key, _ in self.cards
+            ):  # wcslib alone is 20 times faster
+                text = "".join(f"{key:8}= {value!r}"[:80].ljust(80) for key, value in self.cards)
+                wcs = WCS(naxis=2)
+                wcs.wcs = Wcsprm(text.encode(), relax=True)
+                wcs.wcs.fix()
+                wcs.wcs.set()
+            else:
+                wcs = WCS(fits.Header(self.cards))
         except (ValueError, KeyError, MemoryError):  # wcslib reports some bad distortions as MemoryError.
             return None
         is_placed = any(key.startswith(("CRVAL", "PLTRA")) for key, _ in self.cards)
-        return wcs if is_placed and wcs.has_celestial and wcs.wcs.lngtyp in ("RA", "GLON") else None
+        return wcs if is_placed and wcs.wcs.lat >= 0 and wcs.wcs.lngtyp in ("RA", "GLON") else None
 
     @cached_property
     def _is_icrs(self) -> bool:

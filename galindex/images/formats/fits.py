@@ -11,7 +11,6 @@ from itertools import islice
 from typing import BinaryIO
 
 import numpy as np
-from astropy.io import fits
 
 from galindex.images import surveys
 from galindex.images.aligning import join_bands, mosaic
@@ -21,6 +20,7 @@ from galindex.images.cutout import COLOUR_BANDS
 from galindex.images.formats import fits_header
 from galindex.images.formats.fits_header import Cards
 from galindex.images.formats.fits_pixels import Hdu, pixel_values, scaling
+from galindex.images.formats.fits_plain import plain_hdus
 from galindex.images.masks import defects
 from galindex.images.raster import ALL, Raster
 from galindex.images.reading import Reading
@@ -28,7 +28,7 @@ from galindex.images.refusal import MAX_BANDS, UnusableError, byte_limit, check_
 from galindex.images.sky import Sky
 
 MAX_EXTENSIONS = 1000
-SMALL_FILE = 32 << 20
+PLAIN_FILE, SMALL_FILE = 4 << 20, 32 << 20
 UNPACKERS = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open}
 ROLES = {
     **dict.fromkeys([*surveys.OTHER_MAPS, *surveys.DOUBTFUL_MAPS], "other"),
@@ -41,7 +41,7 @@ class Extension:
     """One image of a file, and what its header says that it is."""
 
     def __init__(self, hdu: Hdu, primary: Hdu) -> None:
-        self.hdu, self.cards = hdu, Cards(hdu.header, primary.header)
+        self.hdu, self.cards = hdu, Cards(hdu.header) if hdu is primary else Cards(hdu.header, primary.header)
         self.title = Cards(hdu.header).text("EXTTYPE", "PRODTYPE") or hdu.name
         # An extension's own name comes before a card that it inherits.
         titles = [*Cards(hdu.header).texts(*surveys.ROLE_KEYS), hdu.name]
@@ -66,9 +66,7 @@ class Extension:
 
 def open_images(file: BinaryIO, reading: Reading) -> Raster:
     file = _unpacked(file, reading)
-    # astropy cannot map scaled integers, so `pixel_values` scales them, one window at a time.
-    opened = fits.open(file, memmap=bool(reading.cut), do_not_scale_image_data=True)
-    hdus = list(islice(opened, MAX_EXTENSIONS))
+    hdus = _hdus(file, reading)
     images = [Extension(hdu, hdus[0]) for hdu in hdus if _is_image(hdu)]
     if reading.hdu is None:
         chosen = [image for image in images if image.role == "science"]
@@ -98,6 +96,20 @@ def open_images(file: BinaryIO, reading: Reading) -> Raster:
             )
         )
     return rasters[0] if None in names.values() else join_bands(rasters, [*names])
+
+
+def _hdus(file: BinaryIO, reading: Reading) -> Sequence[Hdu]:
+    is_small = not reading.cut and file.seek(0, io.SEEK_END) <= PLAIN_FILE
+    file.seek(0)
+    if is_small and (hdus := plain_hdus(file.read(), MAX_EXTENSIONS)):
+        return hdus
+    from astropy.io import fits
+
+    file.seek(0)
+    # astropy cannot map scaled integers, so `pixel_values` scales them, one window at a time.
+    return list(
+        islice(fits.open(file, memmap=bool(reading.cut), do_not_scale_image_data=True), MAX_EXTENSIONS)
+    )
 
 
 def _bands_among(images: Sequence[Extension], reading: Reading) -> dict[str, str | None]:
@@ -145,7 +157,7 @@ def _unpacked(file: BinaryIO, reading: Reading) -> BinaryIO:
 
 
 def _is_image(hdu: Hdu) -> bool:
-    shape = hdu.shape if isinstance(hdu, fits.PrimaryHDU | fits.ImageHDU | fits.CompImageHDU) else ()
+    shape = hdu.shape if getattr(hdu, "is_image", False) else ()
     return len(shape) >= 2 and min(shape) > 0 and sum(side > 1 for side in shape) >= 2
 
 

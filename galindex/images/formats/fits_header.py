@@ -2,9 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterator
-
-from astropy.io import fits
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from galindex.images import surveys
 from galindex.images.bands import filter_name, wavelength
@@ -14,17 +13,15 @@ from galindex.images.surveys import PLANE_KEYS, ZERO_POINT_KEYS
 class Cards:
     """The cards of an extension, then of its primary header. Cards that cannot be parsed are passed over."""
 
-    def __init__(self, *headers: fits.Header) -> None:
+    def __init__(self, *headers: Mapping[str, object]) -> None:
         self._headers = headers
 
     def _values(self, keys: tuple[str, ...]) -> Iterator[object]:
         for header in self._headers:
-            for key in keys:
-                try:
-                    if key in header:
+            for key in map(str.upper, keys):
+                if key in header:
+                    with suppress(Exception):  # astropy's VerifyError, which is slow to import
                         yield header[key]
-                except fits.VerifyError:
-                    continue
 
     def texts(self, *keys: str) -> Iterator[str]:
         return (value.strip() for value in self._values(keys) if isinstance(value, str) and value.strip())
@@ -33,8 +30,13 @@ class Cards:
         return next(self.texts(*keys), None)
 
     def number(self, *keys: str) -> float | None:
-        numbers = (value for value in self._values(keys) if isinstance(value, int | float))
-        return next((number for number in numbers if not isinstance(number, bool)), None)
+        for value in self._values(keys):
+            if isinstance(value, int | float) and not isinstance(value, bool):
+                return value
+        return None
+
+    def has_any(self, *beginnings: str) -> bool:
+        return any(key.startswith(beginnings) for header in self._headers for key in header)
 
 
 def survey_of(cards: Cards) -> surveys.Survey:
@@ -84,6 +86,8 @@ def zero_points(cards: Cards, bands: tuple[str, ...]) -> tuple[float, ...] | Non
     if len(bands) == 1:
         zero_point = _single_zero_point(cards)
         return None if zero_point is None else (zero_point,)
+    if not cards.has_any(*ZERO_POINT_KEYS):
+        return None
     for suffixes in (
         [f"_{band}" for band in bands],
         bands,

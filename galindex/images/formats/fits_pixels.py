@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from astropy.io import fits
 
 from galindex.images.formats.fits_header import Cards
 from galindex.images.reading import Reading
@@ -80,7 +79,7 @@ def _total_intensity(hdu: Hdu) -> dict[int, slice]:
 
 
 def _stored(hdu: Hdu, reading: Reading) -> Any:
-    if isinstance(hdu, fits.CompImageHDU):
+    if hasattr(hdu, "tile_shape"):
         check_bytes(math.prod(map(int, hdu.tile_shape)) * abs(hdu.header["BITPIX"]) // 8, reading)
         return hdu.section
     try:
