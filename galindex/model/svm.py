@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from galindex.errors import GalindexError
 from galindex.model.folds import sample_classes
+from galindex.model.learners import svm_arrays
 from galindex.model.rbf import rbf_kernel
-
-if TYPE_CHECKING:
-    from sklearn.svm import SVC
+from galindex.parallel.apart import apart_from_faiss
 
 TRAINING_ROWS = 5000  # their kernel matrix takes 200 MB
 MAX_CLASSES = 100  # there is one machine for each pair
@@ -90,17 +89,6 @@ def fit_svm(scaled: np.ndarray, labels: np.ndarray, settings: Settings, rng: np.
     rows = sample_classes(classes, TRAINING_ROWS, rng)
     sample = scaled[rows].astype(np.float64)
     gamma = settings.gamma(sample)
-    machine = train(rbf_kernel(sample, sample, gamma), classes[rows], settings.cost)
-    # For two classes alone, scikit-learn turns the decision round so that positive means the second.
-    sign = -1 if len(names) == 2 else 1
-    weights, intercepts = sign * machine.dual_coef_, sign * machine.intercept_
-    return Svm(names, sample[machine.support_], machine.n_support_, weights, intercepts, gamma, settings.cost)
-
-
-def train(kernel: np.ndarray, classes: np.ndarray, cost: float) -> "SVC":
-    """A kernel matrix from BLAS is several times quicker than the one that libsvm would work out."""
-    from sklearn import config_context
-    from sklearn.svm import SVC
-
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        return SVC(C=cost, kernel="precomputed", random_state=0).fit(kernel, classes)
+    kernel = rbf_kernel(sample, sample, gamma)
+    support, counts, weights, intercepts = apart_from_faiss(svm_arrays, kernel, classes[rows], settings.cost)
+    return Svm(names, sample[support], counts, weights, intercepts, gamma, settings.cost)

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from galindex.model.folds import sample_rows, stratified_folds
+from galindex.model.learners import svm_guesses
 from galindex.model.rbf import rbf_kernel
-from galindex.model.svm import Settings, train
+from galindex.model.svm import Settings
+from galindex.parallel.apart import apart_from_faiss
 from galindex.parallel.threads import in_threads
 
 # Powers of two.
@@ -50,8 +52,9 @@ class SvmFitness:
             rows, known, truth = kept[~tested], self._classes[~tested], self._classes[tested]
             if (known == known[0]).all():
                 return int(np.count_nonzero(truth == known[0]))
-            machine = train(rbf_kernel(rows, rows, gamma), known, settings.cost)
-            return int(np.count_nonzero(machine.predict(rbf_kernel(kept[tested], rows, gamma)) == truth))
+            kernels = rbf_kernel(rows, rows, gamma), rbf_kernel(kept[tested], rows, gamma)
+            guesses = apart_from_faiss(svm_guesses, kernels[0], known, settings.cost, kernels[1])
+            return int(np.count_nonzero(guesses == truth))
 
         return sum(in_threads(hits, range(self._folds.max() + 1))) / len(kept)
 

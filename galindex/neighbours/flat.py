@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 import faiss
 import numpy as np
 
+from galindex.parallel.apart import has_rival_runtime
 from galindex.parallel.threads import on_own_thread
 
 HEADER_BYTES = 64  # so that the vectors behind it are aligned
@@ -51,7 +52,7 @@ def write(vectors: np.ndarray, stream: BinaryIO) -> None:
 
 def search(flat: faiss.IndexFlatL2, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """Squared distances in float32, and row numbers, with a row of k for each query."""
-    if queries.size * flat.ntotal < THREADED_WORK:
+    if queries.size * flat.ntotal < THREADED_WORK or has_rival_runtime():
         with using_threads(1):
             return flat.search(queries, k)
     threads = faiss.omp_get_max_threads()

@@ -11,20 +11,19 @@ from galindex.evaluation.evaluate import retrieve
 from galindex.evaluation.labelled import LabelledSet
 from galindex.evaluation.scores import Retrieved
 from galindex.model.fit import fit_model
+from galindex.model.learners import network_guesses
 from galindex.model.model import Model
 from galindex.model.recipe import Recipe
 from galindex.model.svm import Settings, fit_svm
 from galindex.model.svm_tuning import Choice, SvmFitness, tune
 from galindex.papers.hybrid import evolve
-from galindex.parallel.host import quietly
+from galindex.parallel.apart import apart_from_faiss
 
 ALL_FEATURES, RANDOM_MASKS, BSCA, PSO, GA = "all features", "random masks", "BSCA", "PSO", "GA"
 SELECTORS = {ALL_FEATURES: "none", RANDOM_MASKS: "random", BSCA: "bsca", PSO: "pso", GA: "ga"}
 VOTE, METRIC_VOTE, NETWORK = "vote", "vote with learned metric", "neural network"
 UNTUNED_SVM, TUNED_SVM, SELECTED_SVM, HYBRID = "untuned SVM", "tuned SVM", "SVM with selection", "hybrid"
 SVM_SEARCH_FOLDS = 2
-HIDDEN_UNITS = 64
-EPOCHS = 200
 
 
 class Fold(NamedTuple):
@@ -67,8 +66,6 @@ def try_learned_metric(fold: Fold) -> Iterator[Attempt]:
 
 def try_classifiers(fold: Fold) -> Iterator[Attempt]:
     """The three SVM searches share one fitness, and the two genetic ones share a budget."""
-    from sklearn.neural_network import MLPClassifier
-
     data, selection, rng = fold.data, fold.recipe.selection, np.random.default_rng(fold.recipe.seed)
     started = time.process_time()
     plain = fold.fit("none")
@@ -77,10 +74,10 @@ def try_classifiers(fold: Fold) -> Iterator[Attempt]:
 
     started = time.process_time()
     scaled, classes = plain.scaled(data.features[fold.train]), data.classes[fold.train]
-    network = MLPClassifier((HIDDEN_UNITS,), alpha=0.1, max_iter=EPOCHS, random_state=fold.recipe.seed)
-    with quietly():  # it need not converge
-        network.fit(scaled.astype(np.float32), classes)
-    found = vote.found._replace(predicted=network.predict(plain.scaled(data.features[fold.test])))
+    tested = plain.scaled(data.features[fold.test])
+    found = vote.found._replace(
+        predicted=apart_from_faiss(network_guesses, scaled, classes, fold.recipe.seed, tested)
+    )
     yield vote._replace(method=NETWORK, found=found, seconds=time.process_time() - started)
 
     def with_svm(method: str, started: float, choice: Choice) -> Attempt:

@@ -50,6 +50,24 @@ child.start()
 child.join(60)
 print(child.exitcode, len(index))
 """
+AS_ON_MACOS = """
+import sys, galindex
+from galindex.parallel import apart
+
+apart.RUNTIMES_CLASH = sys.argv[4] == "apart"
+index = galindex.build(sys.argv[1], labels=sys.argv[2], index=sys.argv[3], config="seo", workers=1)
+print([index.search(id=f"g{number:03d}").type for number in range(24)])
+print("faiss" in sys.modules, "sklearn" in sys.modules)
+if apart.RUNTIMES_CLASH:
+    print(apart.apart_from_faiss(eval, "'faiss' in __import__('sys').modules"))
+"""
+
+
+def test_where_runtimes_clash_scikit_learn_and_faiss_never_share_a_process(images, labels, tmp_path):
+    runs = [python("-c", AS_ON_MACOS, images, labels, tmp_path / way, way) for way in ("apart", "together")]
+    apart, together = (run.communicate(timeout=PATIENCE)[0].splitlines() for run in runs)
+    assert apart == [together[0], "True False", "False"]
+    assert together[1] == "True True"
 
 
 def test_building_and_searching_change_no_setting(images, labels, folder):
