@@ -18,6 +18,7 @@ SAME_GRID_PIXELS = 0.05
 SAME_SCALE = 0.99
 KNOT_SPACING = 32  # pixels between those that are mapped exactly; distortion is linear over so few
 SPLINE_MARGIN = 8
+MOST_TRIMMED = 0.3  # of a side
 
 
 def join_bands(rasters: Sequence[Raster], names: Sequence[str]) -> Raster:
@@ -30,6 +31,7 @@ def join_bands(rasters: Sequence[Raster], names: Sequence[str]) -> Raster:
             raise UnusableError(f"the image of band {name} has {len(raster.bands)} planes; give it only one")
         if raster.linear != first.linear:
             raise UnusableError(f"of bands {first_name} and {name} only one is linear flux; save them alike")
+    given = rasters
     if not all(_share_a_grid(first, raster) for raster in rasters):
         for raster, name in zip(rasters, names, strict=True):
             if not raster.sky:
@@ -51,12 +53,13 @@ def join_bands(rasters: Sequence[Raster], names: Sequence[str]) -> Raster:
             for raster, name in zip(rasters, names, strict=True)
         ]
     zero_points = tuple(raster.zero_points[0] for raster in rasters if raster.zero_points)
-    return replace(
+    joined = replace(
         first,
         bands=tuple(names),
         window=lambda rows, columns: np.dstack([raster.window(rows, columns) for raster in rasters]),
         zero_points=zero_points if len(zero_points) == len(rasters) else None,
     )
+    return joined if rasters is given else _trimmed(joined, given)
 
 
 def mosaic(pieces: Sequence[Raster]) -> Raster:
@@ -78,6 +81,24 @@ def mosaic(pieces: Sequence[Raster]) -> Raster:
         return pixels
 
     return replace(whole, window=window)
+
+
+def _trimmed(joined: Raster, bands: Sequence[Raster]) -> Raster:
+    """Without the margins that some band does not reach, unless they come near the centre."""
+    corners = np.array([_mapped(band, joined, *_edges(band)) for band in bands])
+    sides = np.array(joined.shape[::-1])
+    left, top = start = np.ceil(corners.min(axis=2).max(axis=0).clip(0, None)).astype(int)
+    right, bottom = stop = np.minimum(np.floor(corners.max(axis=2).min(axis=0)) + 1, sides).astype(int)
+    if (np.maximum(start, sides - stop) > MOST_TRIMMED * sides).any():
+        return joined
+
+    def window(rows: slice, columns: slice) -> np.ndarray:
+        down, across = range(top, bottom)[rows], range(left, right)[columns]
+        return joined.window(slice(down.start, down.stop), slice(across.start, across.stop))
+
+    sky, shape = _sky(joined), (int(bottom - top), int(right - left))
+    centre = sky.position(*(sides - 1) / 2)
+    return replace(joined, shape=shape, window=window, sky=sky.starting_at(left, top), centre=centre)
 
 
 def _share_a_grid(first: Raster, other: Raster) -> bool:
@@ -138,6 +159,11 @@ def _resampled(raster: Raster, grid: Raster, name: str) -> Raster:
 def _corners(raster: Raster) -> np.ndarray:
     rows, columns = raster.shape
     return np.array([[0, columns - 1] * 2, [0, 0, rows - 1, rows - 1]], dtype=float)
+
+
+def _edges(raster: Raster) -> np.ndarray:
+    """The outer corners of the corner pixels."""
+    return _corners(raster) + np.array([[-0.5, 0.5] * 2, [-0.5, -0.5, 0.5, 0.5]])
 
 
 def _mapped(source: Raster, target: Raster, x: np.ndarray, y: np.ndarray) -> np.ndarray:

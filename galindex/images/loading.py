@@ -120,7 +120,8 @@ def _whole(raster: Raster, reading: Reading, origin: str, screen: bool) -> Cutou
     (rows, columns), raster = raster.shape, with_bands(raster, reading)
     check_shape(rows, columns, len(raster.bands), PLAIN)
     raster = calibrated(raster)
-    return _cutout(raster.window(ALL, ALL), raster, (columns - 1) / 2, (rows - 1) / 2, origin, screen)
+    position = raster.centre or _position(raster, (columns - 1) / 2, (rows - 1) / 2)
+    return _checked(finish(raster.window(ALL, ALL), raster, origin, position), reading, screen)
 
 
 def _cut(field: Raster, source: Source, screen: bool) -> Cutout:
@@ -130,11 +131,20 @@ def _cut(field: Raster, source: Source, screen: bool) -> Cutout:
     x, y = box["x"], box["y"]
     size = box["size"] or fitting_size(field, x, y)
     check_shape(size, size, len(field.bands), PLAIN)
-    return _cutout(field.box(x, y, size).copy(), field, x, y, str(source), screen)
+    cutout = finish(field.box(x, y, size).copy(), field, str(source), _position(field, x, y))
+    return _checked(cutout, source.reading, screen)
 
 
-def _cutout(pixels: np.ndarray, raster: Raster, x: float, y: float, origin: str, screen: bool) -> Cutout:
-    cutout = finish(pixels, raster, origin, raster.sky.position(x, y) if raster.sky else raster.centre)
+def _position(raster: Raster, x: float, y: float) -> tuple[float, float] | None:
+    return raster.sky.position(x, y) if raster.sky else None
+
+
+def _checked(cutout: Cutout, reading: Reading, screen: bool) -> Cutout:
     if screen:
         screen_cutout(cutout)
+    if cutout.linear and (absent := [band for band in reading.bands if band not in cutout.bands]):
+        raise UnusableError(
+            f"band {', '.join(absent)} has no data at its centre, and only {', '.join(cutout.bands)} has; "
+            "leave the galaxy out, or change `bands=`"
+        )
     return cutout

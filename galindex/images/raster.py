@@ -25,7 +25,7 @@ class Raster:
         window: Given slices of rows (from the top) and columns, returns (rows, columns, bands), with NaN
             where there are no data. Display values run from 0 to 255.
         zero_points: The magnitude of one unit of flux in each band, if all are known.
-        centre: RA and Dec, for an image that has a position but no `sky`.
+        centre: RA and Dec, where they are not those of the middle pixel by `sky`.
         is_surface_brightness: Whether values are per solid angle, and not per pixel.
     """
 

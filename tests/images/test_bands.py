@@ -133,6 +133,23 @@ def test_bands_of_other_offsets_and_scales_are_resampled(tmp_path, unit, gain):
     assert (cutout.ra, cutout.dec) == pytest.approx((150, 0), abs=1e-9)
 
 
+def test_margins_that_a_band_lacks_are_trimmed(tmp_path):
+    write(
+        tmp_path / "a_g.fits",
+        fits_bytes(np.roll(PLANES["g"], (5, -2), (0, 1)), **TAN | {"CRPIX1": 14.5, "CRPIX2": 21.5}),
+    )
+    write(tmp_path / "a_r.fits", fits_bytes(PLANES["r"], **TAN))
+    cutout = read_one(tmp_path, bands="g,r")
+    np.testing.assert_allclose(cutout.pixels, cube("gr")[5:, 2:], atol=1e-3)
+    assert (cutout.valid, cutout.ra, cutout.dec) == (None, pytest.approx(150), pytest.approx(0, abs=1e-9))
+
+
+def test_a_wanted_band_with_no_data_is_named():
+    data = fits_bytes(np.stack([flux(), np.full((32, 32), np.nan)]), BANDS="gr")
+    with pytest.raises(BadImageError, match="band r has no data"):
+        read_bytes(data, "a", Reading(bands=("g", "r")))
+
+
 def test_bands_of_different_places_are_refused(tmp_path):
     for band, ra in {"g": 150, "r": 151}.items():
         write(tmp_path / f"a_{band}.fits", fits_bytes(flux(), **TAN | {"CRVAL1": ra}))
