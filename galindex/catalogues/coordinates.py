@@ -41,7 +41,8 @@ def to_degrees(column: Column, axis: Axis) -> np.ndarray:
     blocks = []
     for start in range(0, len(column.cells), _BLOCK_ROWS):
         cells = column.cells[start : start + _BLOCK_ROWS]
-        cells = as_present_text(cells) if is_text(cells) else cells
+        if is_text(cells):  # no angle has thousands, so a comma is the decimal mark
+            cells = pc.replace_substring(as_present_text(cells), ",", ".")
         degrees = _parse(cells, column, axis)
         is_outside = ~((degrees >= axis.lowest) & (degrees <= axis.highest))
         rows = np.flatnonzero(is_outside & ~cells.is_null(nan_is_null=True).to_numpy(zero_copy_only=False))

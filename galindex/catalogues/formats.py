@@ -84,7 +84,9 @@ def load_table(table: "pa.Table | Table") -> list[Column]:
             for name, values in plain.columns.items()
             for column in _flatten(name, _numpy_to_arrow(values), str(values.unit or ""))
         ]
-        return _in_frames(columns, frames.in_meta(plain.meta, plain.colnames))
+        old = [name for name in plain.colnames if "B1950" in (plain[name].description or "")]
+        described = {name: {"frame": "fk4"} for name in old}
+        return _in_frames(columns, described | frames.in_meta(plain.meta, plain.colnames))
 
 
 @contextmanager

@@ -19,7 +19,7 @@ from galindex.parallel.host import quietly
 from galindex.progress import log
 
 _QUALIFIERS = ("", "deg", "degrees", "j2000", "j2000deg", "2000", "icrs", "hms", "dms")
-_RA_WORD = re.compile(r"(?<![A-Za-z])(?i:ra(?!di|nk|tio|w)|alpha)|(?<=[a-z])(?:RA|Ra)")
+_RA_WORD = re.compile(r"(?<![A-Za-z])(?i:ra(?!di|nk|tio|w)|alpha)|(?<=[a-z])(?:RA|Ra)|(?i:ra)$|^al(?=\d{4})")
 _NOT_A_POSITION = re.compile(
     r"err|unc|sig|var|std|rms|cov|corr|^e_|^d_?ra|pm|dot|rate|off|diff|delta|min|max|size|pix|plate|tile|"
     r"field|brick|point|tel|bore|cluster|group|bcg|scan"
@@ -52,6 +52,9 @@ def find_positions(
 ) -> Positions | None:
     """Columns that are named, or plainly called ra and dec, must be right. Others are only tried."""
     by_name = {_plain(column.name.rpartition(".")[2] or column.name): column for column in reversed(columns)}
+    by_name |= {
+        _plain(column.name): column for column in reversed(columns) if ". " in column.name
+    }  # R.A. (J2000)
     usual = [
         next(filter(None, (by_name.get(stem + end) for end in _QUALIFIERS for stem in stems)), None)
         for stems in (RA.stems, DEC.stems)
@@ -95,7 +98,8 @@ def _in_pieces(columns: Sequence[Column]) -> Iterator[tuple[Column, Column]]:
     if by_name.keys() >= {"rah", "ram", "ded", "dem", "de-"}:
         sign = as_text(by_name["de-"]).fill_null("")
         dec = pc.binary_join_element_wise(sign, joined("ded", "dem", "des"), pa.scalar("", TEXT))
-        yield Column("RAh", joined("rah", "ram", "ras")), Column("DEd", dec)
+        frame = next(column.frame for column in columns if column.name.casefold() == "rah")
+        yield Column("RAh", joined("rah", "ram", "ras"), frame=frame), Column("DEd", dec)
 
 
 def _named_alike(columns: Sequence[Column]) -> Iterator[tuple[Column, Column]]:
@@ -118,6 +122,8 @@ def _in_other_frames(columns: Sequence[Column]) -> Iterator[tuple[Column, Column
         owner, _, axis = name.rpartition(".")
         if column.frame and (partner := by_name.get(f"{owner}.{_OTHER_SKY_COORDS.get(axis)}")):
             yield column, partner
+        elif name == "X_WORLD" and "Y_WORLD" in by_name:  # SExtractor's, in its image's frame
+            yield column, by_name["Y_WORLD"]
         elif (latitude := _GALACTIC.get(_galactic_key(name))) is not None:
             yield from ((column, other) for other in columns if _galactic_key(other.name) == latitude)
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from galindex.images.bands import bluest_first
+from galindex.images.calibration import common_zero_points
 from galindex.images.finishing import fill_values
 from galindex.images.raster import Raster
 from galindex.images.refusal import MAX_CUTOUT_PIXELS, UnusableError
@@ -52,12 +53,11 @@ def join_bands(rasters: Sequence[Raster], names: Sequence[str]) -> Raster:
             raster if _share_a_grid(first, raster) else _resampled(raster, first, name)
             for raster, name in zip(rasters, names, strict=True)
         ]
-    zero_points = tuple(raster.zero_points[0] for raster in rasters if raster.zero_points)
     joined = replace(
         first,
         bands=tuple(names),
         window=lambda rows, columns: np.dstack([raster.window(rows, columns) for raster in rasters]),
-        zero_points=zero_points if len(zero_points) == len(rasters) else None,
+        zero_points=common_zero_points(rasters, names, first),
     )
     return joined if rasters is given else _trimmed(joined, given)
 
@@ -77,7 +77,7 @@ def mosaic(pieces: Sequence[Raster]) -> Raster:
     def window(rows: slice, columns: slice) -> np.ndarray:
         pixels = layers[0].window(rows, columns)
         for layer in layers[1:]:
-            pixels = np.where(np.isnan(pixels), layer.window(rows, columns), pixels)
+            pixels = np.where(np.isnan(pixels) | (pixels == 0), layer.window(rows, columns), pixels)
         return pixels
 
     return replace(whole, window=window)

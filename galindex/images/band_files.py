@@ -11,13 +11,13 @@ import numpy as np
 
 from galindex.errors import BadImageError
 from galindex.images import surveys
-from galindex.images.bands import are_unnamed, find_band, names_band, spans_in, wavelength
-from galindex.images.files import open_file
+from galindex.images.bands import are_unnamed, find_band, names_band, spans_in, spellings, wavelength
+from galindex.images.files import archive_at, file_on_disk, open_file
 from galindex.images.formats import open_images
 from galindex.images.raster import Raster
 from galindex.images.reading import Reading
 from galindex.images.refusal import decoding
-from galindex.images.walking import File, Found, file_at
+from galindex.images.walking import File, Found, file_at, is_map
 
 Key = tuple[str, str]  # the folder and the name that an object's files share, with GAP where the band stands
 GAP = "\0"
@@ -25,6 +25,7 @@ SEPARATORS = "-_. "
 GENERIC_NAMES = {"cutout", "stamp", *surveys.SCIENCE_FILES}
 CUBES_THAT_DECIDE = 8  # if a folder starts with so many files of several bands, no more headers are read
 SAME_CENTRE_PIXELS = 3
+LENIENCE = 5  # times as far, where a folder has one file of each band
 
 
 class _Header(NamedTuple):
@@ -66,8 +67,13 @@ def gather_bands(stream: Iterable[Found], reading: Reading) -> Iterator[Found | 
             else:
                 whole[key] = [group[band][0] for band in bands]
     yield from _named(whole)
-    rest = [file for file in files if file.path not in taken and not _is_unwanted_band(file, whole)]
-    yield from _by_header(rest, reading) if len(bands) > 1 else rest
+    objects = {*whole}
+    if len(bands) == 1:  # a file that has the band amid its name keeps that name, but has partners too
+        objects |= {
+            key for file in files if names_band(file.path, bands[0]) for key, _ in _keys(file, bands * 2)
+        }
+    rest = [file for file in files if file.path not in taken and not _is_unwanted_band(file, objects, bands)]
+    yield from _by_header(rest, reading, {file.path for file in files}) if len(bands) > 1 else rest
 
 
 def _keys(file: File, bands: tuple[str, ...]) -> Iterator[tuple[Key, str]]:
@@ -87,9 +93,7 @@ def _keys(file: File, bands: tuple[str, ...]) -> Iterator[tuple[Key, str]]:
 
 def _sibling(file: File, key: Key, band: str) -> list[File]:
     suffix = os.path.basename(file.path)[len(file.id) :]
-    paths = (
-        os.path.join(*key).replace(GAP, spelled) + suffix for spelled in (band, band.upper(), band.lower())
-    )
+    paths = (os.path.join(*key).replace(GAP, spelled) + suffix for spelled in spellings(band))
     return [found for path in dict.fromkeys(paths) if isinstance(found := file_at(path, file.group), File)][
         :1
     ]
@@ -119,20 +123,21 @@ def _named(whole: dict[Key, list[File]]) -> Iterator[list[File]]:
         ]
 
 
-def _is_unwanted_band(file: File, whole: dict[Key, list[File]]) -> bool:
+def _is_unwanted_band(file: File, objects: set[Key], bands: tuple[str, ...]) -> bool:
     """Whether this is one more band of an object, like NAME_u.fits when only g, r and z were asked for."""
     words = [
         *re.findall(r"[A-Za-z0-9]+", file.id),
         *re.findall(r"(?<=\d)[A-Za-z]$", file.id),
         os.path.basename(os.path.dirname(file.path)),
     ]
-    return bool(whole) and any(
-        key in whole for word in words if wavelength(word) for key, _ in _keys(file, (word, word))
+    others = (
+        word for word in words if wavelength(word) and not any(find_band(band, [word]) for band in bands)
     )
+    return bool(objects) and any(key in objects for word in others for key, _ in _keys(file, (word, word)))
 
 
-def _by_header(files: list[File], reading: Reading) -> Iterator[Found | list[File]]:
-    """In each folder, one-band files go together if they have one centre, or if there is one of each band."""
+def _by_header(files: list[File], reading: Reading, named: set[str]) -> Iterator[Found | list[File]]:
+    """In each folder, one-band files go together if they have one centre, or nothing tells them apart."""
     folders = defaultdict(list)
     for file in files:
         folders[os.path.dirname(file.path)].append(file)
@@ -143,28 +148,48 @@ def _by_header(files: list[File], reading: Reading) -> Iterator[Found | list[Fil
                 singles.append(header)
             else:
                 yield file
-        by_band = [
-            [
-                one
-                for one in singles
-                if find_band(band, [one.band or ""]) or (not one.band and names_band(one.file.path, band))
-            ]
-            for band in reading.bands
-        ]
-        groups = _with_one_centre(by_band)
-        if all(len(found) == 1 for found in by_band):
-            groups = [[found[0] for found in by_band]]
+        own, groups = {one.file.path for one in singles}, _grouped(singles, reading.bands)
+        if singles and not groups:  # one file may have been named by itself
+            beside = (_header(file, reading) for file in _files_beside(members[0], named))
+            groups = _grouped([*singles, *filter(None, beside)], reading.bands)
         for first, *others in groups:
-            name = os.path.basename(folder) if len(groups) == 1 else first.file.id
-            yield [first.file._replace(id=name), *(other.file for other in others)]
+            if not own.isdisjoint(one.file.path for one in (first, *others)):
+                name = os.path.basename(folder) if len(groups) == 1 else first.file.id
+                yield [first.file._replace(id=name), *(other.file for other in others)]
         used = {one.file.path for group in groups for one in group}
-        wanted = {one.file.path for found in by_band for one in found}
+        wanted = {one.file.path for one in singles if any(_shows(one, band) for band in reading.bands)}
         # The rest are refused when read, with the bands that they do have. Other bands of a galaxy are not.
         yield from (
             one.file
             for one in singles
             if one.file.path not in used and (one.file.path in wanted or not groups or not one.band)
         )
+
+
+def _shows(one: _Header, band: str) -> bool:
+    return bool(find_band(band, [one.band])) if one.band else names_band(one.file.path, band)
+
+
+def _grouped(singles: list[_Header], bands: tuple[str, ...]) -> list[list[_Header]]:
+    by_band = [[one for one in singles if _shows(one, band)] for band in bands]
+    if any(len(found) != 1 for found in by_band):
+        return _with_one_centre(by_band, 1)
+    only = [found[0] for found in by_band]
+    if all(one.centre is not None for one in only):
+        return _with_one_centre(by_band, LENIENCE)
+    # Names that hold the bands have already been found to differ otherwise.
+    return [] if all(map(names_band, (one.file.path for one in only), bands)) else [only]
+
+
+def _files_beside(file: File, named: set[str]) -> Iterator[File]:
+    folder = os.path.dirname(file.path)
+    names = (
+        archive_at(outer).members if (outer := file_on_disk(file.path)) != file.path else os.listdir(folder)
+    )
+    for path in sorted({os.path.join(folder, name) for name in names} - named):
+        found = file_at(path, file.group) if os.path.dirname(path) == folder else None
+        if isinstance(found, File) and not found.id.startswith(".") and not is_map(found):
+            yield found
 
 
 def _header(file: File, reading: Reading) -> _Header | None:
@@ -192,7 +217,7 @@ def _header(file: File, reading: Reading) -> _Header | None:
         return None
 
 
-def _with_one_centre(by_band: list[list[_Header]]) -> list[list[_Header]]:
+def _with_one_centre(by_band: list[list[_Header]], lenience: float) -> list[list[_Header]]:
     placed = [[one for one in found if one.centre is not None] for found in by_band]
     if not all(placed):
         return []
@@ -202,5 +227,7 @@ def _with_one_centre(by_band: list[list[_Header]]) -> list[list[_Header]]:
     for others in placed[1:]:
         gaps, nearest = KDTree([one.centre for one in others]).query([group[0].centre for group in groups])
         for group, gap, number in zip(groups, gaps, nearest, strict=True):
-            group += [others[number]] * bool(gap <= max(group[0].tolerance, others[number].tolerance))
+            group += [others[number]] * bool(
+                gap <= lenience * max(group[0].tolerance, others[number].tolerance)
+            )
     return [group for group in groups if len(group) == len(by_band)]

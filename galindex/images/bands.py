@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from galindex.images import surveys
-from galindex.images.cutout import GREY_BANDS
+from galindex.images.cutout import COLOUR_BANDS, GREY_BANDS
 from galindex.images.refusal import UnusableError
 
 _WORD = re.compile(r"[A-Za-z0-9]+")
@@ -50,6 +50,7 @@ def find_band(wanted: str, found: Sequence[str]) -> str | None:
             set(_words(text)) > ours and (not wavelength(wanted) or str(filter_name(text)).lower() == name)
         ),
         lambda text: _words(text) == [name],
+        lambda text: text.lower() in surveys.SHORT_NAMES.get(name, ()),
     ):
         if len(matches := [*dict.fromkeys(filter(means, found))]) > 1:
             raise UnusableError(f"band {wanted} could be {matches[0]} or {matches[1]}; name one in full")
@@ -80,10 +81,20 @@ def names_band(path: str, band: str) -> bool:
 def missing_bands(wanted: Sequence[str], found: Sequence[str], where: str) -> UnusableError:
     missing = ", ".join(band for band in wanted if not find_band(band, found))
     has = f"only {', '.join(dict.fromkeys(found))}" if found else "none"
-    return UnusableError(
-        f"it has no band {missing}: {where} {has}, and no file beside it has that band in its name, "
-        "folder or FILTER card; add it, or change `bands=`"
-    )
+    sought = ", and no file beside it adds that band by its name, folder or FILTER card" * (len(wanted) > 1)
+    return UnusableError(f"it has no band {missing}: {where} {has}{sought}; add it, or change `bands=`")
+
+
+def spellings(band: str) -> list[str]:
+    """How a file's name may write it."""
+    others = (name for name in surveys.SHORT_NAMES.get(band.lower(), ()) if len(name) > 1 or wavelength(name))
+    return [band, band.upper(), band.lower(), *others]
+
+
+def are_rivals(band: str, other: str) -> bool:
+    """Whether both are filters of one system, so that neither can be a user's word for the other."""
+    known = all(wavelength(name) and name.lower() not in COLOUR_BANDS for name in (band, other))
+    return known and len({bool(surveys.SPACE_FILTER.search(name.lower())) for name in (band, other)}) == 1
 
 
 def name_planes(count: int, given: tuple[str, ...]) -> tuple[str, ...]:
@@ -106,7 +117,7 @@ def _pattern(band: str) -> re.Pattern[str]:
     """No letter touches it, nor a digit one of its own digits."""
     before, after = (r"[^\W_]" if end.isdigit() else r"[^\W\d_]" for end in (band[0], band[-1]))
     words = "[-_. ]?".join(map(re.escape, re.split("[-_. ]", band)))
-    return re.compile(f"(?<!{before}){words}(?!{after})", re.IGNORECASE)
+    return re.compile(f"(?<!{before})(?:{'|'.join([words, *spellings(band)[3:]])})(?!{after})", re.IGNORECASE)
 
 
 def _is_joined(name: str, start: int, end: int) -> bool:

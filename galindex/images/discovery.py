@@ -56,9 +56,10 @@ def _sources(
             may_be_stack = len(files) == 1 and files[0].format and files[0].format.may_be_stack
             yield from _rows(source) if may_be_stack else [source]
         elif reading.cut == "detect":
-            yield from fields.cut_at_detections(source, reading.cutout_size)
+            for chip in fields.each_chip(source):
+                yield from fields.cut_at_detections(chip, reading.cutout_size)
         else:
-            by_size[reading.cutout_size].append(source)
+            by_size[reading.cutout_size].extend(fields.each_chip(source))
     for size, waiting in by_size.items():
         yield from fields.cut_at_positions(waiting, positions(), size)
 

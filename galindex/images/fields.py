@@ -12,6 +12,7 @@ from galindex.images.raster import Raster
 from galindex.images.refusal import UnusableError, decoding
 from galindex.images.sky import direction
 from galindex.images.source import Source
+from galindex.progress import log
 
 Found = Source | BadImageError
 COVERAGE_BOX = 5
@@ -24,6 +25,16 @@ def longest_side(field: Source) -> int:
             return max(open_field(field).shape)
     except BadImageError:
         return 0
+
+
+def each_chip(field: Source) -> list[Source]:
+    """The field, and one more for each other detector in its file."""
+    try:
+        with decoding(field):
+            chips = open_field(field).chips
+    except BadImageError:  # cutting it will say why
+        chips = ()
+    return [field, *(replace(field, id=f"{field.id}_hdu{n}", part=field.part | {"hdu": n}) for n in chips)]
 
 
 def cut_at_detections(field: Source, size: int | None) -> Iterator[Found]:
@@ -57,10 +68,12 @@ def cut_at_positions(
     best = np.full(len(table), -1)
     margins = np.full(len(table), -np.inf)
     points = np.zeros((len(table), 2))
+    bands: set[str] = set()
     for number, field in enumerate(fields):
         try:
             with decoding(field):
                 raster = open_field(field)
+                bands.add(",".join(raster.bands))
                 for row, x, y, margin in _on_field(raster, ra, dec):
                     if margin > margins[row] and len(fields) > 1 and not _has_data(raster, x, y):
                         margin = -1
@@ -68,6 +81,11 @@ def cut_at_positions(
                         best[row], margins[row], points[row] = number, margin, (x, y)
         except BadImageError as error:
             yield error
+    if len(bands) > 1:
+        log.warning(
+            f"The fields are in different bands ({'; '.join(sorted(bands))}), and each galaxy is cut from "
+            "only one of them. To join them, give `bands=`."
+        )
     # Field by field and from the top down, so that a reader opens each field once.
     for row in np.lexsort((points[:, 1], best)).tolist():
         id = str(table[row][0])

@@ -10,6 +10,7 @@ from galindex.images.screening import middle, misses_centre, subsample
 # Beyond 2 to this power, or its inverse, sums of squares leave the range of float32.
 SAFE_EXPONENT = 40
 ZERO_RUN = 9
+LONE_COUNTS = 5
 
 
 def finish(pixels: np.ndarray, raster: Raster, origin: str, position: tuple[float, float] | None) -> Cutout:
@@ -63,7 +64,8 @@ def fill_values(pixels: np.ndarray) -> np.ndarray:
     some_band_is_complete = not all(run.any() for run in runs)
     for band, run in enumerate(runs):
         empty_band = run.all() and not zero.all()
-        if run.any() and (empty_band or some_band_is_complete or _shows_sky(pixels[..., band])):
+        is_gap = some_band_is_complete and not _has_lone_counts(zero[..., band])
+        if run.any() and (empty_band or is_gap or _shows_sky(pixels[..., band])):
             filled[..., band] |= run
     return filled
 
@@ -72,6 +74,12 @@ def _runs(mask: np.ndarray) -> np.ndarray:
     image, line = mask.astype(np.uint8), np.ones((1, ZERO_RUN), np.uint8)
     across, down = (cv2.morphologyEx(image, cv2.MORPH_OPEN, kernel) for kernel in (line, line.T))
     return (across > 0) | (down > 0)
+
+
+def _has_lone_counts(zero: np.ndarray) -> bool:
+    """As in an ultraviolet or X-ray image, whose zeros are pixels that no photon happened to reach."""
+    around = zero[:-2, 1:-1] & zero[2:, 1:-1] & zero[1:-1, :-2] & zero[1:-1, 2:]
+    return bool(np.count_nonzero(around & ~zero[1:-1, 1:-1]) >= LONE_COUNTS)
 
 
 def _shows_sky(plane: np.ndarray) -> bool:

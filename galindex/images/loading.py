@@ -9,7 +9,7 @@ import numpy as np
 
 from galindex.images.aligning import join_bands
 from galindex.images.arrays import array_raster
-from galindex.images.bands import find_band, missing_bands, names_band
+from galindex.images.bands import are_rivals, find_band, missing_bands, names_band
 from galindex.images.cutout import GREY_BANDS, Cutout
 from galindex.images.files import kept_open, open_file, signature_of
 from galindex.images.finishing import finish
@@ -95,8 +95,9 @@ def _open(paths: tuple[str, ...], reading: Reading, files: ExitStack) -> Raster 
             if len(paths) == 1 and isinstance(images, Stack):
                 return images
             plane = _single(images)
-            # A path may call a filter anything, unless the header gives it another of the wanted names.
-            if len(plane.bands) > 1 or any(find_band(other, plane.bands) for other in reading.bands):
+            # A path may call a filter anything, unless the header names another like it.
+            is_named = any(find_band(other, plane.bands) for other in reading.bands)
+            if len(plane.bands) > 1 or is_named or are_rivals(band, plane.bands[0]):
                 plane = with_bands(plane, own)
             planes.append(plane)
     return join_bands(planes, reading.bands)

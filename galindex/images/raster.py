@@ -27,6 +27,8 @@ class Raster:
         zero_points: The magnitude of one unit of flux in each band, if all are known.
         centre: RA and Dec, where they are not those of the middle pixel by `sky`.
         is_surface_brightness: Whether values are per solid angle, and not per pixel.
+        unit: As the file gives it.
+        chips: For a wide field, the numbers of the extensions that hold the camera's other detectors.
     """
 
     shape: tuple[int, int]
@@ -37,6 +39,8 @@ class Raster:
     sky: "Sky | None" = None
     centre: tuple[float, float] | None = None
     is_surface_brightness: bool = False
+    unit: str = ""
+    chips: tuple[int, ...] = ()
 
     def box(self, x: float, y: float, size: int) -> np.ndarray:
         """The square around a point, with NaN beyond the edges so that the point stays in the middle."""

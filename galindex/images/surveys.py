@@ -11,6 +11,8 @@ NANOMETRES = {
     "w1": 3400, "w2": 4600, "w3": 12000, "w4": 22000,
 }  # fmt: skip
 SAME_FILTERS = {"r2": "r", "i2": "i"}  # HSC's replacements
+# What GALEX, 2MASS and the Legacy Surveys' cubes write for a band that the user asks for by its usual name.
+SHORT_NAMES = {"fuv": ("fd", "f"), "nuv": ("nd", "n"), "ks": ("k",), **{f"w{n}": (n,) for n in "1234"}}
 # Hubble numbers optical filters in nanometres, and Webb infrared ones in tens. These could be either.
 SPACE_FILTER = re.compile(r"f(\d{3,4})(?:w2?|m|n|c|lp|x)")
 OPTICAL_NUMBERS = range(216, 1000)
@@ -45,11 +47,12 @@ WEIGHTS = "wht weight weights wtmap ivar invvar".split()
 OTHER_MAPS = """
     err error unc uncert uncertainty variance sigma rms psf psfsize seg segm segmap segmentation maskbits
     context ctx expmap exptime exposure nexp expwt coverage depth galdepth psfdepth chi2 chisq model blobmodel
-    bgmod bkg background wcsdvarr d2imarr
+    bgmod bkg background wcsdvarr d2imarr resid residual rrhr skybg objmask munc mcov mstd pybdsmmask
 """.split()
 # In a file's name these may be words of another kind, such as an exponential disc's "exp".
-DOUBTFUL_MAPS = "exp con var sig std cov num noise wt resid residual area samp time".split()
+DOUBTFUL_MAPS = "exp con var sig std cov num noise wt area samp time n rr cnt".split()
 SCIENCE_FILES = [*SCIENCE, "img", "int", "drz", "drc", "i2d", "data"]
+PROCESSED = "sub subtracted removed corrected matched match convolved free".split()  # as in "bkg_sub"
 
 # Where a mask names its planes, as LSST and HSC do by MP_NAME or MSKNnnnn, only these are defects.
 FATAL_PLANES = ("BAD", "NO_DATA")

@@ -60,7 +60,7 @@ def _without_sidecars(stream: Iterator[Found], named: set[str]) -> Iterator[Foun
     """A map is read only if the user named nothing but maps, each by itself. A shell's `*.fits` does not."""
     maps, has_images = [], False
     for found in stream:
-        if isinstance(found, File) and found.format is FITS and is_sidecar(found.path, found.id, _exists):
+        if isinstance(found, File) and is_map(found):
             maps.append(found)
         else:
             has_images = True
@@ -73,6 +73,10 @@ def _without_sidecars(stream: Iterator[Found], named: set[str]) -> Iterator[Foun
         if not has_images:
             raise GalindexError(f"{note}. If they are galaxies, name the files themselves")
         log.warning(f"{note}. To index one, name it alone.")
+
+
+def is_map(file: File) -> bool:
+    return is_sidecar(file.path, file.id, file.format is FITS, _exists)
 
 
 def _without_repeats(stream: Iterator[Found]) -> Iterator[Found]:

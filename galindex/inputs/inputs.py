@@ -119,7 +119,8 @@ class Inputs:
             return source
         before, part = record.part or {}, dict(source.part)
         for name in ("hdu",) if "files" in before or "files" in part else ("hdu", "bands"):
-            if self.options.get(name) is None:
+            is_chip = name == "hdu" and "box" in part and part.get(name) != self.reading.hdu
+            if self.options.get(name) is None and not is_chip:
                 part.pop(name, None)
                 part |= {name: before[name]} if name in before else {}
         return source if part == source.part else replace(source, part=part)

@@ -33,7 +33,7 @@ class Join:
         row = self._row_by_id.get(source.id)
         if source.is_whole_file:  # a file's name cannot tell apart the rows of a stack or boxes of a field
             rows = (
-                self._row_naming(source.path, source.id),
+                *(self._row_naming(path, source.id) for path in source.paths),
                 row,
                 self._row_by_id.get(os.path.basename(source.path)),
             )

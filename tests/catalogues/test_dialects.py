@@ -57,6 +57,11 @@ def test_astronomers_formats(read, text):
     assert [entry[:4] for entry in read(text, id_column="NUMBER")] == [("7", None, 187.5, -0.5)]
 
 
+def test_a_journals_table_may_say_that_it_is_in_b1950(read, tmp_path):
+    (tmp_path / "ReadMe").write_text(BYTES.replace("right ascension", "right ascension (B1950)"))
+    assert read(ROW, id_column="NUMBER")[0][2:4] == pytest.approx((188.141, -0.776), abs=2e-3)
+
+
 def test_a_cds_file_with_its_readme(read, tmp_path):
     (tmp_path / "ReadMe").write_text(BYTES)
     assert [entry[:4] for entry in read(ROW, id_column="NUMBER")] == [("7", None, 187.5, -0.5)]

@@ -32,6 +32,8 @@ def read(tmp_path):
         ("i_ra,i_dec", ICRS),
         ("ALPHAWIN_J2000,DELTAWIN_J2000", ICRS),
         ("objRA,objDec", ICRS),
+        ("ifura,ifudec", ICRS),
+        ("X_WORLD,Y_WORLD", ICRS),
         ("_RA.icrs,_DE.icrs", ICRS),
         ("RA (h),Dec (deg)", (ICRS[0] / 15, ICRS[1])),
         ("ra_rad,dec_rad", np.radians(ICRS)),

@@ -169,3 +169,41 @@ def test_four_eight_bit_planes_are_a_picture_with_alpha():
     cutout = read_bytes(fits_bytes(planes), "a")
     assert not cutout.linear
     np.testing.assert_array_equal(cutout.pixels, rgb()[::-1, :, ::-1])
+
+
+def test_one_wanted_band_leaves_out_its_partners(tmp_path):
+    for band in "gri":
+        write(tmp_path / f"M1_{band}_cutout.fits", fits_bytes(PLANES[band]))
+    np.testing.assert_array_equal(read_one(tmp_path, bands="r").pixels, cube("r"))
+
+
+def test_a_header_that_names_another_filter_outranks_the_files_name(tmp_path):
+    path = write(tmp_path / "a_f444w-f470n_i2d.fits", fits_bytes(flux(), FILTER="F444W", PUPIL="F470N"))
+    with pytest.raises(BadImageError, match="only F470N"):
+        read_one(path, bands="F444W")
+
+
+def test_one_file_finds_its_partners_by_header_and_strangers_stay_apart(tmp_path):
+    for number, band in enumerate("gr"):
+        write(tmp_path / "a" / f"{number}-cutout-{band}.fits", fits_bytes(PLANES[band], FILTER=band, **TAN))
+        write(tmp_path / "b" / f"NGC{number}_{band}.fits", fits_bytes(PLANES[band]))
+    np.testing.assert_array_equal(read_one(tmp_path / "a/1-cutout-r.fits", bands="g,r").pixels, cube("gr"))
+    assert [source.paths[1:] for source in discover([tmp_path / "b"], bands="g,r")] == [(), ()]
+
+
+def test_galex_names_and_empty_pixels(tmp_path):
+    counts = np.random.default_rng(0).poisson(np.add.outer(20 * blob((64, 64), 32, 32, 4), [0.03, 9]))
+    for plane, name in enumerate(["fd", "nd"]):
+        write(tmp_path / f"M1-{name}-int.fits", fits_bytes(counts[..., plane].astype(np.float32)))
+    np.testing.assert_array_equal(read_one(tmp_path, bands="NUV,FUV").pixels, counts[::-1])
+
+
+def test_bands_in_different_units_are_brought_to_one_or_refused(tmp_path):
+    microjanskys = 1e12 * np.radians(1e-4) ** 2  # of one MJy/sr in a pixel
+    write(tmp_path / "a_f200w.fits", fits_bytes(flux() / microjanskys, BUNIT="MJy/sr", **TAN))
+    write(tmp_path / "a_f814w.fits", fits_bytes(flux(), BUNIT="ELECTRONS/S", MAGZP=23.9, **TAN))
+    pixels = read_one(tmp_path, bands="f814w,f200w").pixels
+    np.testing.assert_allclose(pixels[..., 0], pixels[..., 1], rtol=1e-4)
+    write(tmp_path / "a_f814w.fits", fits_bytes(flux(), BUNIT="ELECTRONS/S", **TAN))
+    with pytest.raises(BadImageError, match="different units"):
+        read_one(tmp_path, bands="f814w,f200w")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from galindex.errors import GalindexError
-from galindex.images.loading import read_bytes
+from galindex.images.loading import read, read_bytes
 from tests.images.samples import TAN, discover, extension, fits_bytes, flux, read_one, write
 
 
@@ -44,7 +44,7 @@ MAPS = "a_err a_var a.exp a_ctx a-depth-g a-chi2-r a-model-z a-w1-unc-3 a.weight
 
 
 def test_maps_are_left_out_and_counted_however_they_are_listed(tmp_path, caplog):
-    galaxies = ["a", "model_7", "disc_exp", "Werrington"]
+    galaxies = ["a", "model_7", "disc_exp", "Werrington", "M81_bkg_sub", "M51_psf_matched"]
     paths = [write(tmp_path / f"{name}.fits", fits_bytes(flux())) for name in [*MAPS, *galaxies]]
     for inputs in [tmp_path], [tmp_path / "*.fits"], paths:
         caplog.clear()
@@ -68,3 +68,25 @@ TURNED = TAN | {"PC01_01": 0.0, "PC01_02": 1.0, "PC02_01": 1.0, "PC02_02": 0.0, 
 def test_older_ways_to_write_a_wcs(cards, position):
     cutout = read_bytes(fits_bytes(flux(), **cards), "a")
     assert (cutout.ra, cutout.dec) == pytest.approx(position, abs=1e-5)
+
+
+def test_astrocuts_error_maps_and_empty_tiles_are_passed_over():
+    parts = {"t1_f200w_err": np.ones((32, 32)), "t1_f200w_sci": np.zeros((32, 32)), "t2_f200w_sci": flux()}
+    cutouts = (extension(data, "CUTOUT", ORIG_FLE=f"{name}.fits", **TAN) for name, data in parts.items())
+    np.testing.assert_allclose(
+        read_bytes(fits_bytes(None, *cutouts), "a").pixels[::-1, :, 0], flux(), atol=1e-3
+    )
+
+
+def test_every_detector_of_a_field_is_cut(tmp_path):
+    chips = (extension(flux(seed=ra), "SCI", **TAN | {"CRVAL1": ra}) for ra in (10, 11))
+    path = write(tmp_path / "a.fits", fits_bytes(None, *chips))
+    for source in (sources := [*discover([path], positions=[("10", 10, 0), ("11", 11, 0)], cutout_size=32)]):
+        np.testing.assert_array_equal(read(source).pixels[::-1, :, 0], flux(seed=int(source.id)))
+    assert len(sources) == 2
+
+
+def test_pictures_of_models_are_left_out_only_beside_their_image(tmp_path):
+    for name in "a-image", "a-model", "b-model":
+        write(tmp_path / f"{name}.jpg")
+    assert [source.id for source in discover([tmp_path])] == ["a-image", "b-model"]

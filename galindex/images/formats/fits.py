@@ -17,7 +17,7 @@ from galindex.images.aligning import join_bands, mosaic
 from galindex.images.arrays import picture_raster
 from galindex.images.bands import filter_name, find_band, missing_bands, name_planes, wavelength
 from galindex.images.cutout import COLOUR_BANDS
-from galindex.images.formats import fits_header
+from galindex.images.formats import fits_header, id_of
 from galindex.images.formats.fits_header import Cards
 from galindex.images.formats.fits_pixels import Hdu, pixel_values, scaling
 from galindex.images.formats.fits_plain import plain_hdus
@@ -31,7 +31,7 @@ MAX_EXTENSIONS = 1000
 PLAIN_FILE, SMALL_FILE = 4 << 20, 32 << 20
 UNPACKERS = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open}
 ROLES = {
-    **dict.fromkeys([*surveys.OTHER_MAPS, *surveys.DOUBTFUL_MAPS], "other"),
+    **{word: "other" for word in [*surveys.OTHER_MAPS, *surveys.DOUBTFUL_MAPS] if word != "n"},  # DECam's N15
     **dict.fromkeys(surveys.WEIGHTS, "weight"),
     **dict.fromkeys(surveys.MASKS, "mask"),
 }
@@ -47,6 +47,8 @@ class Extension:
         titles = [*Cards(hdu.header).texts(*surveys.ROLE_KEYS), hdu.name]
         if self.title.lower() not in surveys.SCIENCE:
             titles += Cards(primary.header).texts("PRODTYPE")
+        if original := Cards(hdu.header).text(surveys.ORIGINAL_FILE_KEY):
+            titles += re.split(r"[._-]", id_of(original))[1:][-1:]
         words = [
             re.sub(r"(?<!chi)\d+$", "", word)
             for title in titles
@@ -89,13 +91,25 @@ def open_images(file: BinaryIO, reading: Reading) -> Raster:
     rasters, names = [], _bands_among(chosen, reading)
     for found in names.values():
         same = [image for image in chosen if found in (image.band, image.hdu.name)] if found else chosen
-        pieces = same if all(image.cards.text(surveys.TILE_KEY) for image in same) else same[:1]
+        pieces = same if _are_tiles(same) else same[:1]
         rasters.append(
             mosaic(
                 [_raster(piece, images, replace(reading, bands=()) if found else reading) for piece in pieces]
             )
         )
-    return rasters[0] if None in names.values() else join_bands(rasters, [*names])
+    whole = rasters[0] if None in names.values() else join_bands(rasters, [*names])
+    if reading.cut and len(rasters) == 1 and pieces != same:
+        skies = {Sky.from_header(image.hdu.header, image.hdu.shape[-2]): image for image in reversed(same)}
+        chips = (hdus.index(image.hdu) for sky, image in skies.items() if sky and image is not same[0])
+        return replace(whole, chips=tuple(sorted(chips)))
+    return whole
+
+
+def _are_tiles(images: Sequence[Extension]) -> bool:
+    """Pieces of one cutout, from the Legacy Surveys' bricks or the files that astrocut was given."""
+    is_one_band = len({image.band for image in images}) == 1 and images[0].band
+    keys = (surveys.TILE_KEY, surveys.ORIGINAL_FILE_KEY) if is_one_band else (surveys.TILE_KEY,)
+    return all(image.cards.text(*keys) for image in images)
 
 
 def _hdus(file: BinaryIO, reading: Reading) -> Sequence[Hdu]:
@@ -192,7 +206,14 @@ def _raster(image: Extension, images: Sequence[Extension], reading: Reading) -> 
 
     zero_points, per_angle = fits_header.zero_points(cards, bands), fits_header.is_surface_brightness(cards)
     return Raster(
-        (rows, columns), bands, not display, window, zero_points, sky, is_surface_brightness=per_angle
+        (rows, columns),
+        bands,
+        not display,
+        window,
+        zero_points,
+        sky,
+        is_surface_brightness=per_angle,
+        unit=cards.text("BUNIT") or "",
     )
 
 

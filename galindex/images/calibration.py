@@ -1,0 +1,43 @@
+"""Bringing bands that come in different units to one."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from galindex.images.raster import Raster
+from galindex.images.refusal import UnusableError
+
+JANSKY_MAGNITUDE = 8.9  # AB
+_PHYSICAL = re.compile(r"jy|jansky|maggy|maggies|mgy", re.IGNORECASE)
+_SPELLINGS = {"nanomaggies": "3.631 uJy", "nanomaggy": "3.631 uJy", "nMgy": "3.631 uJy", "nanoJansky": "nJy"}
+
+
+def common_zero_points(
+    bands: Sequence[Raster], names: Sequence[str], grid: Raster
+) -> tuple[float, ...] | None:
+    """For one-band images on the `grid`. None if they are in one unit, or nothing is known against that."""
+    found = [band.zero_points and band.zero_points[0] for band in bands]
+    if None in found:
+        if len({band.unit.casefold() for band in bands} - {""}) < 2 and not any(found):
+            return None
+        found = [own or _by_unit(band.unit, grid) for own, band in zip(found, bands, strict=True)]
+    if None not in found:
+        return tuple(number or 0 for number in found)
+    lacking = bands[found.index(None)]
+    if lacking.unit and any(_PHYSICAL.search(band.unit) and band.unit != lacking.unit for band in bands):
+        units = ", ".join(f"{name} in {band.unit}" for name, band in zip(names, bands, strict=True))
+        raise UnusableError(f"its bands are in different units ({units}); give each a MAGZP card")
+    return None
+
+
+def _by_unit(text: str, grid: Raster) -> float | None:
+    if not _PHYSICAL.search(text):
+        return None
+    from astropy import units
+
+    for word, meaning in _SPELLINGS.items():
+        text = text.replace(word, meaning)
+    unit = units.Unit(re.sub(r"/ ?pix(el)?$", "", text), parse_strict="silent")
+    if grid.sky and unit.is_equivalent("Jy/sr"):
+        unit *= units.Unit(grid.sky.pixel_area * units.deg**2)
+    return JANSKY_MAGNITUDE - 2.5 * math.log10(unit.to("Jy")) if unit.is_equivalent("Jy") else None
