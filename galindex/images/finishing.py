@@ -17,9 +17,10 @@ def finish(pixels: np.ndarray, raster: Raster, origin: str, position: tuple[floa
     """Make a cutout from a window of a raster. The window is never written to."""
     bands, valid = raster.bands, None
     if raster.linear or pixels.dtype != np.uint8:
-        pixels = pixels.astype(np.result_type(pixels.dtype, np.float32).newbyteorder("="), order="C")
+        pixels = _interleaved(pixels, np.result_type(pixels.dtype, np.float32).newbyteorder("="))
         missing = ~np.isfinite(pixels)
-        pixels[missing] = 0
+        if missing.any():
+            pixels[missing] = 0
         if raster.linear:
             missing |= fill_values(pixels)
         if missing.any():
@@ -34,6 +35,14 @@ def finish(pixels: np.ndarray, raster: Raster, origin: str, position: tuple[floa
     valid = None if valid is None or valid.all() else valid
     pixels = np.require(pixels, requirements=("C", "W"))
     return Cutout(pixels, bands, raster.linear, origin, valid, ra, dec)
+
+
+def _interleaved(pixels: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """A copy in C order. From a cube of planes, band by band is several times quicker."""
+    copy = np.empty(pixels.shape, dtype)
+    for band in range(pixels.shape[2]):
+        copy[..., band] = pixels[..., band]
+    return copy
 
 
 def _is_grey(pixels: np.ndarray) -> bool:

@@ -19,7 +19,9 @@ def screen_cutout(cutout: Cutout) -> None:
         if misses_centre(~valid):
             raise UnusableError(OFF_FOOTPRINT)
     # Every bad frame is largely of one value and real sky is not, so most frames need only this sample.
-    sample = np.sort(subsample(pixels)[..., pixels.shape[2] // 2], axis=None, kind="stable")
+    sample = np.sort(
+        subsample(pixels)[..., pixels.shape[2] // 2], axis=None, kind=None if cutout.linear else "stable"
+    )
     third = sample.size // 3
     if valid is None and not (sample[third:] == sample[:-third]).any():
         return

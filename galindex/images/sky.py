@@ -38,7 +38,7 @@ class Sky:
     @classmethod
     def from_header(cls, header: Mapping[str, object], rows: int) -> "Sky":
         cards, keys = Cards(header), dict.fromkeys(filter(WCS_KEY.fullmatch, header))
-        values = ((key, cards.text(key) or cards.number(key)) for key in keys)
+        values = ((key, cards.text(key) if (number := cards.number(key)) is None else number) for key in keys)
         return cls(tuple((key, value) for key, value in values if value is not None), rows - 1)
 
     def __bool__(self) -> bool:
@@ -59,7 +59,7 @@ class Sky:
 
     def degrees(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if self._is_icrs:
-            world = self._wcs.all_pix2world(self.left + x, self.top - y, 0)
+            world = self._wcs.all_pix2world(np.column_stack([self.left + x, self.top - y]), 0).T
             return world[self._wcs.wcs.lng], world[self._wcs.wcs.lat]
         points = self._wcs.pixel_to_world(self.left + x, self.top - y).icrs
         return points.ra.deg, points.dec.deg

@@ -20,6 +20,10 @@ from galindex.simulation import TYPES, simulate_flux, simulate_picture
 SIZES = (2_000, 20_000)
 DISTINCT = 1000
 FORMATS = ("jpg", "png", "fits", "h5")
+TANGENT_PLANE = {
+    "CTYPE1": "RA---TAN", "CTYPE2": "DEC--TAN", "CRVAL1": 150.0, "CRVAL2": 2.0, "CRPIX1": 48.5,
+    "CRPIX2": 48.5, "CD1_1": -7e-5, "CD1_2": 0.0, "CD2_1": 0.0, "CD2_2": 7e-5,
+}  # fmt: skip
 
 
 def _write_survey(folder: Path, count: int) -> None:
@@ -121,5 +125,26 @@ def everything(data: Path, scratch: Path) -> None:
     print_table(["Command line / library / web", *(f"{count:,} galaxies" for count in SIZES)], rows)
 
 
+def formats(data: Path, scratch: Path) -> None:
+    """`build` from FITS against JPEG. They take turns, because the machine's speed drifts."""
+    _write_survey(scratch := scratch / "formats", 10_000)
+    (scratch / "wcs").mkdir()
+    for path in (scratch / "fits").iterdir():
+        pixels, header = fits.getdata(path, header=True)
+        fits.writeto(scratch / "wcs" / path.name, pixels, header + fits.Header(TANGENT_PLANE))
+
+    def build(name: str, turn: int) -> float:
+        index = scratch / f"{name}-{turn}"
+        return seconds(
+            partial(cli, "build", scratch / name, "--labels", scratch / "labels.csv", "--index", index)
+        )
+
+    times = np.array([[build(name, turn) for name in ("jpg", "fits", "wcs")] for turn in range(5)])
+    ratios = np.percentile(times[:, 1:] / times[:, :1], [50, 0, 100], axis=0).round(2).T
+    print_table(
+        ["Time against JPEG", "Median", "Least", "Most"], [["FITS", *ratios[0]], ["With a WCS", *ratios[1]]]
+    )
+
+
 if __name__ == "__main__":
-    run_parts(__doc__, {"everything": everything})
+    run_parts(__doc__, {"everything": everything, "formats": formats})

@@ -13,6 +13,7 @@ import numpy as np
 
 from galindex.features.families import Family
 from galindex.features.galaxy_frame import UNIT
+from galindex.features.locating import band_mean
 from galindex.features.scene import Scene
 from galindex.features.stamp import cut_stamp
 from galindex.features.stretch import SKY_LEVEL
@@ -161,9 +162,9 @@ def _residuals(
 def _measure(scene: Scene) -> np.ndarray:
     stamp, unit = scene.frame.stamp, UNIT
     if scene.stretch:  # room for the whole Petrosian aperture, above the sky that the stretch measured
-        ellipse = scene.frame.ellipse
-        sky = np.full_like(ellipse.sky, SKY_LEVEL)
-        stamp, unit = cut_stamp(scene.levels, ellipse._replace(sky=sky), WIDE_SIDE, WIDE_UNIT), WIDE_UNIT
+        ellipse = scene.frame.ellipse._replace(sky=np.full(1, SKY_LEVEL, np.float32))
+        levels = [band_mean(level)[..., None] for level in scene.levels]
+        stamp, unit = cut_stamp(levels, ellipse, WIDE_SIDE, WIDE_UNIT), WIDE_UNIT
     return np.array(morphology(scene.as_flux(stamp.light), stamp.radii * np.float32(unit)))
 
 
