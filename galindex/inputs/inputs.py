@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from galindex.catalogues.fingerprint import fingerprint
 from galindex.catalogues.labels import spelled_like
+from galindex.catalogues.limits import MAX_BYTES
 from galindex.catalogues.names import COLUMN_OPTIONS, LabelChoices
 from galindex.errors import BadImageError, GalindexError, whole_number
 from galindex.images.files import is_archive
@@ -41,7 +42,8 @@ class Inputs:
         self.choices = LabelChoices.named_in(options)
         if options.get("labels_from_folders"):
             self.choices.folders = [*filter(os.path.isdir, paths)] or paths[:1]
-        if (table := self.table_path) and os.path.isfile(table) and os.access(table, os.R_OK):
+        is_readable = (table := self.table_path) and os.path.isfile(table) and os.access(table, os.R_OK)
+        if table and is_readable and os.path.getsize(table) <= MAX_BYTES:  # a larger one is refused unread
             self.choices.tables = [text_bytes(table).decode(), fingerprint(table)]
         self.choices = remembered.choices.preceded_by(self.choices) if remembered else self.choices
         self._known_classes = {*remembered.classes} if remembered else set()

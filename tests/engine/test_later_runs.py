@@ -111,3 +111,11 @@ def test_position_columns_are_remembered(images, folder, tmp_path):
 def test_a_luminosity_class_does_not_merge_barred_and_plain(luminosity):
     assert label_key(f"SBc{luminosity}") != label_key(f"Sbc{luminosity}")
     assert label_key(f"FR {luminosity}") == label_key(f"fr {luminosity.lower()}")
+
+
+def test_a_table_past_the_limit_is_refused_unread(index, labels, monkeypatch):
+    for module in "catalogues.limits", "inputs.inputs":
+        monkeypatch.setattr(f"galindex.{module}.MAX_BYTES", 10)
+    monkeypatch.setattr("galindex.inputs.inputs.fingerprint", None)
+    with pytest.raises(GalindexError, match="more than the limit"):
+        index.ingest(labels=labels)
