@@ -3,13 +3,15 @@
 An index records its families by name, so a released family's values must never change.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
+
+from galindex.features.meaning import Meaning
 
 if TYPE_CHECKING:
     from galindex.features.scene import Scene
@@ -35,10 +37,13 @@ FAMILY_MODULES = {
 
 @dataclass(frozen=True)
 class Family:
-    """Features that are measured together. `measure` gives one value each, NaN where there is none."""
+    """Features that are measured together. `measure` gives one value each, NaN where there is none.
+
+    The papers' families give only names for their `features`.
+    """
 
     aspect: Literal["colour", "texture", "shape"]
-    features: Sequence[str]
+    features: Mapping[str, Meaning] | Sequence[str]
     measure: Callable[["Scene"], np.ndarray]
 
 
@@ -50,6 +55,13 @@ def family(name: str) -> Family:
 def feature_names(families: Sequence[str]) -> list[str]:
     """Full names such as `isophotes.axis_ratio`, in the order in which they are stored."""
     return [f"{name}.{feature}" for name in families for feature in family(name).features]
+
+
+def meaning_of(feature: str) -> Meaning | None:
+    """By full name. None for a paper's feature, or a dimension of the user's own vectors."""
+    name, _, quantity = feature.partition(".")
+    features = family(name).features if name in _OWN else ()
+    return features.get(quantity) if isinstance(features, Mapping) else None
 
 
 def family_columns(features: Sequence[str], families: Sequence[str]) -> np.ndarray:
