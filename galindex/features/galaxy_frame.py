@@ -18,7 +18,6 @@ The families are specified in these terms. Light is in display values above the 
 """
 
 import math
-from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 
 import numpy as np
@@ -69,21 +68,6 @@ _SCALES = (0.7, 1.2, 2.4)  # sigmas in stamp pixels; each blur is applied to the
 FLOOR_OF_PEAK, FLOOR_OF_LEVEL = 0.02, 0.1
 LEAST_DETAIL_POWER = 1e-6
 WINDING_SOFTNESS = 0.1  # a galaxy that winds less than this has no sense of winding
-
-
-class Zonal:
-    """Names quantities that are measured in every zone, and keeps the zones in which each one tells most."""
-
-    def __init__(self, quantities: dict[str, Sequence[str]]) -> None:
-        self.names = [f"{quantity}_{zone}" for quantity, zones in quantities.items() for zone in zones]
-        self._kept = np.flatnonzero([zone in zones for zones in quantities.values() for zone in ZONE_NAMES])
-
-    def __call__(self, values: Iterable[np.ndarray]) -> np.ndarray:
-        """The kept values, from arrays that end in the zones, in the order of the quantities."""
-        return np.concatenate(tuple(values), axis=None)[self._kept]
-
-
-INSIDE, OUTSIDE, BETWEEN = ZONE_NAMES[:3], ZONE_NAMES[1:], ZONE_NAMES[1:3]
 
 
 def ring_mean(polar: np.ndarray) -> np.ndarray:

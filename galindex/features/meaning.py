@@ -19,5 +19,10 @@ class Meaning(NamedTuple):
     less: str
     more: str
 
+    def filled(self, **words: str) -> "Meaning":
+        """One feature's meaning, from a template whose text has fields such as `{part}`."""
+        sentence, less, more = (text.format(**words) for text in (self.sentence, self.less, self.more))
+        return self._replace(sentence=sentence, less=less, more=more)
+
     def __str__(self) -> str:
         return f"{self.sentence} Unit: {self.unit}. Range: {self.low:g} to {self.high:g}."

@@ -6,38 +6,75 @@ import cv2
 import numpy as np
 
 from galindex.features.families import Family
-from galindex.features.galaxy_frame import (
-    ANGLES,
-    BETWEEN,
-    INSIDE,
-    OUTSIDE,
-    SIDE,
-    ZONE_NAMES,
-    ZONES,
-    Zonal,
-    sense_of,
-    zone_mean,
-)
+from galindex.features.galaxy_frame import ANGLES, SIDE, ZONE_NAMES, ZONES, sense_of, zone_mean
+from galindex.features.meaning import Meaning
 from galindex.features.scene import Scene
 from galindex.features.stamp import blur
+from galindex.features.wording import BETWEEN, INNERMOST, INSIDE, OUTSIDE, Zonal
 from galindex.parallel.compiled import kernel
 
+_SPIRALITY = Meaning(
+    "How strongly the galaxy's structure winds one way, as spiral arms do.",
+    *("ln of an amplitude", -5.3, -1, "little or no spiral pattern", "a clear spiral pattern"),
+)
+_WINDING_M2 = Meaning(
+    "How fast the two-fold (m = 2) pattern turns outwards {at}; positive if the whole galaxy winds the same "
+    "way.",
+    *("sine of a phase shift", -1, 1),
+    *("no two-armed spiral in the {part}", "a two-armed spiral in the {part}"),
+)
+_LOPSIDEDNESS = Meaning(
+    "The power of the one-sided (m = 1) pattern {at}.",
+    *("ln of a relative power", -11, -3, "a well-balanced {part}", "a lopsided {part}"),
+)
+_M3 = Meaning(
+    "The power of the three-fold (m = 3) pattern {at}, from three arms or irregular structure.",
+    *("ln of a relative power", -11, -4),
+    *("little three-fold pattern in the {part}", "a strong three-fold pattern in the {part}"),
+)
+_PAIRED = Meaning(
+    "How well the {scale} detail {at} matches that on the opposite side, as with a bar, two arms or an "
+    "edge-on disc.",
+    *("correlation", -1, 1, "unmatched detail across the {part}", "symmetric detail in the {part}"),
+)
+_UNPAIRED = Meaning(
+    "How much the {scale} detail {at} differs from that on the opposite side.",
+    *("ln of a contrast", -7, -2, "a smooth or symmetric {part}", "irregular detail in the {part}"),
+)
+_COHERENCE = Meaning(
+    "How well neighbouring edges in the {scale} detail run parallel {at}.",
+    *("share", 0, 1, "few parallel edges in the {part}", "parallel edges in the {part}"),
+)
+_CIRCULAR = Meaning(
+    "How closely edges in the {scale} detail follow the elliptical outline {at}; negative if they run "
+    "outwards.",
+    *("mean cosine", -1, 1, "few concentric edges in the {part}", "concentric edges in the {part}"),
+)
+_WINDING = Meaning(
+    "How consistently edges in the {scale} detail slant the way that the whole galaxy winds, {at}.",
+    *("mean sine", -1, 1, "little spiral winding in the {part}", "spiral winding in the {part}"),
+)
+_PITCH = Meaning(
+    "How much edges in the {scale} detail slant either way across the elliptical outline {at}; highest at "
+    "45 degrees.",
+    *("root mean square sine", 0, 1, "few slanting edges in the {part}", "slanting edges in the {part}"),
+)
 ZONAL = Zonal(
     {
-        "winding_m2": OUTSIDE,
-        "lopsidedness": BETWEEN,
-        "m3": BETWEEN,
-        "paired_medium": INSIDE,
-        "paired_coarse": OUTSIDE,
-        "unpaired_medium": ZONE_NAMES,
-        "coherence_fine": ZONE_NAMES[:2],
-        "circular_fine": BETWEEN,
-        "winding_fine": BETWEEN,
-        "pitch_fine": ZONE_NAMES[:2],
-        "coherence_coarse": INSIDE,
-        "circular_coarse": OUTSIDE,
-        "winding_coarse": OUTSIDE,
-        "pitch_coarse": INSIDE,
+        "winding_m2": (OUTSIDE, _WINDING_M2),
+        "lopsidedness": (BETWEEN, _LOPSIDEDNESS),
+        "m3": (BETWEEN, _M3),
+        "paired_medium": (INSIDE, _PAIRED),
+        "paired_coarse": (OUTSIDE, _PAIRED),
+        "unpaired_medium": (ZONE_NAMES, _UNPAIRED),
+        "coherence_fine": (INNERMOST, _COHERENCE),
+        "circular_fine": (BETWEEN, _CIRCULAR),
+        "winding_fine": (BETWEEN, _WINDING),
+        "pitch_fine": (INNERMOST, _PITCH),
+        "coherence_coarse": (INSIDE, _COHERENCE),
+        "circular_coarse": (OUTSIDE, _CIRCULAR),
+        "winding_coarse": (OUTSIDE, _WINDING),
+        "pitch_coarse": (INSIDE, _PITCH),
     }
 )
 _ORDERS = np.repeat(np.eye(4, dtype=np.float32), (1, 1, 2, 7), axis=0)  # m = 1, 2, 3 to 4, and 5 to 11
@@ -132,4 +169,4 @@ def _edge_directions(tensors: np.ndarray, radial: np.ndarray) -> np.ndarray:
     return means
 
 
-FAMILY = Family("shape", ["spirality", *ZONAL.names], _measure)
+FAMILY = Family("shape", {"spirality": _SPIRALITY, **ZONAL.meanings}, _measure)

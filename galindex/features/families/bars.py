@@ -5,11 +5,41 @@ import math
 import numpy as np
 
 from galindex.features.families import Family
-from galindex.features.galaxy_frame import BETWEEN, INSIDE, ZONE_NAMES, ZONES, Zonal, fourier
+from galindex.features.galaxy_frame import ZONE_NAMES, ZONES, fourier
+from galindex.features.meaning import Meaning
 from galindex.features.scene import Scene
+from galindex.features.wording import BETWEEN, INNERMOST, INSIDE, Zonal
 from galindex.parallel.compiled import kernel
 
-ZONAL = Zonal({"m2": INSIDE, "m4": ZONE_NAMES, "straight_m2": BETWEEN, "oblique_m2": ZONE_NAMES[:2]})
+_M2 = Meaning(
+    "The power of the two-fold (m = 2) pattern of a bar or two arms {at}, with the inclination undone.",
+    *("ln of a relative power", -11, -3),
+    *("little two-fold pattern in the {part}", "a strong two-fold pattern in the {part}"),
+)
+_M4 = Meaning(
+    "The power of the four-fold (m = 4) pattern of a narrow bar or arms {at}, with the inclination undone.",
+    *("ln of a relative power", -11, -3),
+    *("little four-fold pattern in the {part}", "a strong four-fold pattern in the {part}"),
+)
+_STRAIGHT = Meaning(
+    "The strength of the two-fold pattern that keeps its direction {at}, as a bar does; winding arms partly "
+    "cancel.",
+    *("ln of a relative amplitude", -5.3, -1.5),
+    *("nothing like a bar in the {part}", "a bar or strong arms in the {part}"),
+)
+_OBLIQUE = Meaning(
+    "The strength of the straight two-fold pattern at 45 degrees to the major axis {at}.",
+    *("ln of a relative amplitude", -5.3, -2),
+    *("no slanting bar in the {part}", "a slanting bar or arms in the {part}"),
+)
+ZONAL = Zonal(
+    {
+        "m2": (INSIDE, _M2),
+        "m4": (ZONE_NAMES, _M4),
+        "straight_m2": (BETWEEN, _STRAIGHT),
+        "oblique_m2": (INNERMOST, _OBLIQUE),
+    }
+)
 FIRST_RING, LAST_RING = 3, 24
 POWER_FLOOR, STRAIGHT_FLOOR, PATH_FLOOR, LEAST_WAVE = 2e-5, 0.005, 0.01, 1e-3
 
@@ -51,4 +81,30 @@ def _along_the_radius(waves: np.ndarray) -> tuple[float, float, float, float, fl
     return strength, drop, wander, wander_m4, narrowness
 
 
-FAMILY = Family("shape", [*ZONAL.names, "strength", "drop", "wander", "wander_m4", "narrowness"], _measure)
+MEANINGS = {
+    **ZONAL.meanings,
+    "strength": Meaning(
+        "The strength of the two-fold pattern that keeps one direction from the centre outwards.",
+        *("ln of a relative amplitude", -4.7, 0, "little or no bar", "a strong bar"),
+    ),
+    "drop": Meaning(
+        "How far the two-fold pattern weakens outside its peak, as it does where a bar ends.",
+        *("ln of a relative amplitude", -4.7, -1),
+        *("no sign of a bar's end", "a bar-like shape that ends inside the disc"),
+    ),
+    "wander": Meaning(
+        "How much the two-fold pattern changes in strength and direction out to 70% of the galaxy's radius.",
+        *("ln of a relative amplitude", -4.7, 0),
+        *("much the same shape at every radius", "a shape that changes with radius"),
+    ),
+    "wander_m4": Meaning(
+        "How much the four-fold pattern changes in strength and direction out to 70% of the galaxy's radius.",
+        *("ln of a relative amplitude", -4.7, 0),
+        *("little change in the four-fold pattern", "a four-fold pattern that changes with radius"),
+    ),
+    "narrowness": Meaning(
+        "The greatest four-fold pattern that lines up with the two-fold one, as it does in a narrow bar.",
+        *("ln of a relative amplitude", -4.7, -2, "no narrow bar", "a narrow bar or narrow arms"),
+    ),
+}
+FAMILY = Family("shape", MEANINGS, _measure)

@@ -3,21 +3,42 @@
 import numpy as np
 
 from galindex.features.families import Family
-from galindex.features.galaxy_frame import INSIDE, OUTSIDE, ZONE_NAMES, Zonal, zone_mean
+from galindex.features.galaxy_frame import ZONE_NAMES, zone_mean
+from galindex.features.meaning import Meaning
 from galindex.features.scene import Scene
+from galindex.features.wording import INSIDE, OUTERMOST, OUTSIDE, Zonal
 
+_CONTRAST = Meaning(
+    "The contrast of {scale} detail {at}, whether from clumps, arms, dust or noise.",
+    *("ln of a contrast", -7, -2),
+    *("little {scale} detail in the {part}", "strong {scale} detail in the {part}"),
+)
+_BROADNESS = Meaning(
+    "How much the contrast rises from {scale} detail to detail about twice as broad, {at}.",
+    *("ln of a ratio", -0.8, 1.3),
+    *("relatively small features in the {part}", "relatively broad features in the {part}"),
+)
+_SHARPNESS = Meaning(
+    "How well {scale} detail coincides with medium-scale detail {at}: high for real structure, and lower "
+    "for noise.",
+    *("correlation", -1, 1, "ill-defined detail in the {part}", "well-defined detail in the {part}"),
+)
+_KNOTS = Meaning(
+    "Whether the {scale} detail {at} is bright spots (positive) or dark spots and lanes (negative).",
+    *("signed share", -1, 1, "dark spots or lanes in the {part}", "bright spots in the {part}"),
+)
 ZONAL = Zonal(
     {
-        "contrast_fine": ("core", "inner", "outer"),
-        "contrast_medium": OUTSIDE,
-        "contrast_coarse": ("middle", "outer"),
-        "medium_to_fine": ZONE_NAMES,
-        "coarse_to_medium": ZONE_NAMES,
-        "sharpness_fine": INSIDE,
-        "sharpness_coarse": OUTSIDE,
-        "knots_fine": ("middle",),
-        "knots_medium": OUTSIDE,
-        "knots_coarse": ("middle", "outer"),
+        "contrast_fine": (("core", "inner", "outer"), _CONTRAST),
+        "contrast_medium": (OUTSIDE, _CONTRAST),
+        "contrast_coarse": (OUTERMOST, _CONTRAST),
+        "medium_to_fine": (ZONE_NAMES, _BROADNESS),
+        "coarse_to_medium": (ZONE_NAMES, _BROADNESS),
+        "sharpness_fine": (INSIDE, _SHARPNESS),
+        "sharpness_coarse": (OUTSIDE, _SHARPNESS),
+        "knots_fine": (("middle",), _KNOTS),
+        "knots_medium": (OUTSIDE, _KNOTS),
+        "knots_coarse": (OUTERMOST, _KNOTS),
     }
 )
 CONTRAST_FLOOR = 1e-3
@@ -39,4 +60,4 @@ def _measure(scene: Scene) -> np.ndarray:
     return ZONAL([contrast, contrast[1:] - contrast[:-1], sharpness, zone_mean(detail * size) / power])
 
 
-FAMILY = Family("texture", ZONAL.names, _measure)
+FAMILY = Family("texture", ZONAL.meanings, _measure)

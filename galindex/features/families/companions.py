@@ -7,6 +7,7 @@ import numpy as np
 from galindex.features.families import Family
 from galindex.features.galaxy_frame import RADII, RING_AREAS, ring_mean
 from galindex.features.locating import band_mean
+from galindex.features.meaning import Meaning
 from galindex.features.scene import Scene
 from galindex.features.stamp import resample
 from galindex.parallel.compiled import kernel
@@ -15,10 +16,65 @@ OVERLAP_RADIUS = 0.6
 _INNER_AND_OUTER = np.array([RING_AREAS * (RADII < OVERLAP_RADIUS), RING_AREAS * (RADII >= OVERLAP_RADIUS)])
 WIDE_SIDE, WIDE_RADII = 40, 3.0
 THRESHOLD_OF_NOISE, THRESHOLD_OF_LEVEL, LEAST_WEIGHT = 2, 0.1, 1e-6
-FLOORS = {
-    "overlapping": 0.01, "nearby": 0.01, "outside": 0.05, "brightest_outside": 0.3, "offset": 0.05,
-    "width": 0.05, "bend": 0.05,
-}  # fmt: skip
+QUANTITIES = {  # each with its floor
+    "overlapping": (
+        0.01,
+        Meaning(
+            "The light of stars, neighbours and lone bright knots within 60% of the galaxy's radius, over "
+            "the galaxy's own.",
+            *("ln of a ratio", -4.7, -3, "nothing overlapping the body", "a star or clump on the body"),
+        ),
+    ),
+    "nearby": (
+        0.01,
+        Meaning(
+            "The light of stars, neighbours and lone bright knots from 60% to 110% of the galaxy's radius, "
+            "over the galaxy's own.",
+            *("ln of a ratio", -4.7, -2, "no neighbour at the edge", "a star or neighbour at the edge"),
+        ),
+    ),
+    "outside": (
+        0.05,
+        Meaning(
+            "The share of the light within three radii that lies outside the galaxy's ellipse.",
+            *("ln of a share", -3, 0.05, "empty surroundings", "much light in the surroundings"),
+        ),
+    ),
+    "brightest_outside": (
+        0.3,
+        Meaning(
+            "The brightest spot outside the galaxy and within three radii, over the galaxy's mean "
+            "brightness; further ones count for less.",
+            *("ln of a ratio", -1.3, 2, "nothing bright nearby", "a bright star or neighbour nearby"),
+        ),
+    ),
+    "offset": (
+        0.05,
+        Meaning(
+            "The distance from the galaxy's centre to the centroid of all the light within three radii.",
+            *("ln of a length in radii", -3, 0.5),
+            *("light balanced about the centre", "extra light to one side"),
+        ),
+    ),
+    "width": (
+        0.05,
+        Meaning(
+            "The root mean square distance from the major axis of all the light within three radii.",
+            *("ln of a length in radii", -3, 0.5),
+            *("light close to the major axis", "light far from the major axis"),
+        ),
+    ),
+    "bend": (
+        0.05,
+        Meaning(
+            "How far the light within three radii curves to one side of the major axis, as with a tail or a "
+            "neighbour off one end.",
+            *("ln of a length in radii", -3, 0.5),
+            *("light along a straight line", "light that bends to one side"),
+        ),
+    ),
+}
+_FLOORS = [floor for floor, _ in QUANTITIES.values()]
 
 
 def _measure(scene: Scene) -> np.ndarray:
@@ -46,7 +102,7 @@ def _measure(scene: Scene) -> np.ndarray:
         + THRESHOLD_OF_LEVEL * frame.level
     )
     around = _surroundings(np.ascontiguousarray(band_mean(wide)), threshold, frame.level, ellipse.axis_ratio)
-    return np.log(np.add([*shares, *around], [*FLOORS.values()]))
+    return np.log(np.add([*shares, *around], _FLOORS))
 
 
 @kernel
@@ -77,4 +133,4 @@ def _surroundings(light: np.ndarray, threshold: float, level: float, axis_ratio:
     )
 
 
-FAMILY = Family("shape", [*FLOORS], _measure)
+FAMILY = Family("shape", {name: meaning for name, (_, meaning) in QUANTITIES.items()}, _measure)

@@ -3,19 +3,53 @@
 import numpy as np
 
 from galindex.features.families import Family
-from galindex.features.galaxy_frame import BETWEEN, INSIDE, OUTSIDE, ZONE_NAMES, Zonal, ring_mean, zone_mean
+from galindex.features.galaxy_frame import ring_mean, zone_mean
+from galindex.features.meaning import Meaning
 from galindex.features.scene import Scene
 from galindex.features.stamp import blur
+from galindex.features.wording import BETWEEN, INNERMOST, INSIDE, OUTSIDE, Zonal
 
+_PATCHINESS = Meaning(
+    "How much the red-to-blue colour varies in small patches {at}.",
+    *("ln of a variance", -12, -3, "even colour in the {part}", "patchy colour in the {part}"),
+)
+_BROAD = Meaning(
+    "How much the red-to-blue colour varies with azimuth {at}, in patches of any size.",
+    *("ln of a variance", -12, -1.5, "one colour all round the {part}", "uneven colour around the {part}"),
+)
+_GREEN = Meaning(
+    "How much the green band's share of the light varies with azimuth {at}.",
+    *("ln of a variance", -12, -3, "an even green band in the {part}", "a patchy green band in the {part}"),
+)
+_DARK_AND_RED = Meaning(
+    "The strength of patches that are both dark and red {at}, as dust makes them.",
+    *("ln of a product of contrasts", -12, -6),
+    *("few dark, red patches in the {part}", "dark, red patches in the {part}"),
+)
+_BRIGHT_AND_BLUE = Meaning(
+    "The strength of patches that are both bright and blue {at}, as young stars make them.",
+    *("ln of a product of contrasts", -12, -6),
+    *("few bright, blue patches in the {part}", "bright, blue patches in the {part}"),
+)
+_RED_WITH_LIGHT = Meaning(
+    "How consistently brighter patches are redder {at}; negative for dust and young stars.",
+    *("correlation", -1, 1),
+    *("bluer colour where the {part} is brighter", "redder colour where the {part} is brighter"),
+)
+_SLOPE = Meaning(
+    "How much redder a patch is for a given rise in brightness {at}; negative for dust and young stars.",
+    *("colour per ln of brightness", -2.5, 2),
+    *("bright patches that are bluer in the {part}", "bright patches that are redder in the {part}"),
+)
 ZONAL = Zonal(
     {
-        "patchiness": ZONE_NAMES[:2],
-        "broad_patchiness": INSIDE,
-        "green_patchiness": ("outer",),
-        "dark_and_red": INSIDE,
-        "bright_and_blue": BETWEEN,
-        "red_with_light": OUTSIDE,
-        "reddening_slope": OUTSIDE,
+        "patchiness": (INNERMOST, _PATCHINESS),
+        "broad_patchiness": (INSIDE, _BROAD),
+        "green_patchiness": (("outer",), _GREEN),
+        "dark_and_red": (INSIDE, _DARK_AND_RED),
+        "bright_and_blue": (BETWEEN, _BRIGHT_AND_BLUE),
+        "red_with_light": (OUTSIDE, _RED_WITH_LIGHT),
+        "reddening_slope": (OUTSIDE, _SLOPE),
     }
 )
 SLIGHT_BLUR, WIDER_BLUR = 0.85, 2.4  # sigmas in stamp pixels
@@ -37,7 +71,7 @@ def _measure(scene: Scene) -> np.ndarray:
     """
     frame = scene.frame
     if len(frame.stamp.bands) == 1:
-        return np.full(len(ZONAL.names), np.nan)
+        return np.full(len(ZONAL.meanings), np.nan)
     blue, green, red = frame.stamp.bands
     maps = np.empty_like(frame.stamp.bands)
     blur((red - blue) / frame.raised, SLIGHT_BLUR, maps[1])
@@ -59,4 +93,4 @@ def _measure(scene: Scene) -> np.ndarray:
     )
 
 
-FAMILY = Family("colour", ZONAL.names, _measure)
+FAMILY = Family("colour", ZONAL.meanings, _measure)

@@ -1,12 +1,15 @@
 """The outline at several levels of light: flattening, twist, pointedness, and an edge-on disc's thickness."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
 from galindex.features.families import Family
-from galindex.features.galaxy_frame import SIDE, UNIT, ZONES, fourier, zone_weights
+from galindex.features.galaxy_frame import RADII, SIDE, UNIT, ZONE_NAMES, ZONES, fourier, zone_weights
+from galindex.features.meaning import Meaning
 from galindex.features.scene import Scene
+from galindex.features.wording import OUTSIDE, Zonal, numbered, place
 from galindex.parallel.compiled import kernel
 
 LEVEL_STEPS = zone_weights(10, 0, 30)[:, 3:8]
@@ -103,16 +106,65 @@ def _isophotes(light: np.ndarray, radii: np.ndarray, levels: np.ndarray, highest
     return shapes
 
 
-FAMILY = Family(
-    "shape",
-    [
-        "axis_ratio",
-        *("size_1", "size_2"),
-        *(f"roundness_{level}" for level in range(1, 6)),
-        *("twist_2", "twist_3", "filling_1", "pointedness_6", "pointedness_7"),
-        *(f"elongation_{zone}" for zone in ("inner", "middle", "outer")),
-        *(f"diskiness_{zone}" for zone in ("core", "inner", "middle", "outer")),
-        *("thickness_1", "thickness_4", "flaring_1", "flaring_2", "flaring_3"),
-    ],
-    _measure,
+def _by_isophote(name: str, template: Meaning, numbers: Iterable[int]) -> dict[str, Meaning]:
+    places = [
+        *({"at": f"at {share:.0%} of the peak brightness", "part": "bright centre"} for share in CORE_SHARES),
+        *map(place, RADII @ LEVEL_STEPS),
+    ]
+    return {f"{name}_{number}": template.filled(**places[number - 1]) for number in numbers}
+
+
+_SIZE = Meaning(
+    "The root mean square length of the region inside the isophote {at}.",
+    *("ln of a length in 27ths of the radius", -0.5, 2.6, "a small {part}", "a large {part}"),
 )
+_ROUNDNESS = Meaning(
+    "The axis ratio of the isophote {at}, over the whole galaxy's: a bulge is high, and a bar low.",
+    *("ln of a ratio", -1.5, 1.5, "a relatively elongated {part}", "a relatively round {part}"),
+)
+_TWIST = Meaning(
+    "How far the isophote {at} is drawn out at a slant to the galaxy's axes.",
+    *("square root of a correlation", 0.1, 1, "an untwisted {part}", "a twisted {part}"),
+)
+_FILLING = Meaning(
+    "How fully the region inside the isophote {at} fills the ellipse that fits it.",
+    *("-ln of the empty share", 0, 4, "a ragged or ill-defined {part}", "a well-defined oval {part}"),
+)
+_POINTEDNESS = Meaning(
+    "The shape of the isophote {at}: low for a box, about 0.3 for an ellipse, and high for a lens.",
+    *("-ln of a ratio of moments", -0.5, 1.2, "a boxy or irregular outline", "a pointed outline"),
+)
+_ELONGATION = Meaning(
+    "How much brighter the light is along one axis than across it, on a circle {at}.",
+    *("ln of a relative amplitude", -4, -0.5, "a round {part}", "an elongated {part}"),
+)
+_DISKINESS = Meaning(
+    "How narrowly the light gathers along its long axis, as in a thin disc or a bar, on a circle {at}; "
+    "negative for a box.",
+    *("asinh of a scaled amplitude", -2.5, 3.5, "a round or boxy {part}", "a thin or pointed {part}"),
+)
+_THICKNESS = Meaning(
+    "The width of the light in a cut across the major axis, {at}.",
+    *("ln of a length in 27ths of the radius", 1, 4, "a narrow {part}", "a wide {part}"),
+)
+_FLARING = Meaning(
+    "How much the width of the light across the major axis grows {span}; a peaked centre raises it, as a "
+    "flared disc does.",
+    *("ln of a ratio", -0.4, 0.7, "light that does not widen outwards", "light that widens outwards"),
+)
+MEANINGS = {
+    "axis_ratio": Meaning(
+        "The minor axis over the major axis of the whole galaxy.",
+        *("ratio", 0.12, 1, "an elongated shape", "a round shape"),
+    ),
+    **_by_isophote("size", _SIZE, (1, 2)),
+    **_by_isophote("roundness", _ROUNDNESS, range(1, 6)),
+    **_by_isophote("twist", _TWIST, (2, 3)),
+    **_by_isophote("filling", _FILLING, (1,)),
+    **_by_isophote("pointedness", _POINTEDNESS, (6, 7)),
+    **Zonal({"elongation": (OUTSIDE, _ELONGATION), "diskiness": (ZONE_NAMES, _DISKINESS)}).meanings,
+    "thickness_1": _THICKNESS.filled(at="through the centre", part="centre"),
+    "thickness_4": _THICKNESS.filled(**place(SLICE_DISTANCES[3])),
+    **numbered("flaring", _FLARING, SLICE_DISTANCES[:3], SLICE_DISTANCES[1:4]),
+}
+FAMILY = Family("shape", MEANINGS, _measure)

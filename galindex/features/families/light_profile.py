@@ -5,11 +5,13 @@ import math
 import numpy as np
 
 from galindex.features.families import Family
-from galindex.features.galaxy_frame import STEPS, zone_weights
+from galindex.features.galaxy_frame import RADII, STEPS, zone_weights
+from galindex.features.meaning import Meaning
 from galindex.features.scene import Scene
+from galindex.features.wording import numbered, place
 
 FINE_STEPS = zone_weights(10, 0, 30)[:, 1:8]
-BRIGHTNESS_FLOOR, BRIGHTNESS_STEPS = 2, [0, 1, 4, 5]
+BRIGHTNESS_FLOOR, BRIGHTNESS_STEPS = 2, {"centre": 0, "bulge": 1, "outer": 4, "edge": 5}
 BULGE_RINGS = [4, 6, 8, 12]
 
 
@@ -29,18 +31,47 @@ def _measure(scene: Scene) -> np.ndarray:
     overall = [math.log(value) for value in (frame.peak, frame.level, frame.level / frame.ellipse.noise)]
     nucleus = np.log(frame.raised_profile[BULGE_RINGS[:-1]] / frame.raised_profile[BULGE_RINGS[1:]])
     return np.concatenate(
-        [levels[:5], levels[1:] - levels[:-1], brightness[BRIGHTNESS_STEPS], overall, nucleus]
+        [levels[:5], levels[1:] - levels[:-1], brightness[[*BRIGHTNESS_STEPS.values()]], overall, nucleus]
     )
 
 
-FAMILY = Family(
-    "shape",
-    [
-        *(f"level_{step}" for step in range(1, 6)),
-        *(f"slope_{step}" for step in range(1, 7)),
-        *(f"brightness_{where}" for where in ("centre", "bulge", "outer", "edge", "peak", "body")),
-        "contrast_to_noise",
-        *(f"bulge_steepness_{step}" for step in range(1, 4)),
-    ],
-    _measure,
+_LEVEL = Meaning(
+    "The surface brightness {at}, over the galaxy's mean.",
+    *("ln of a ratio", -0.5, 1.5, "a relatively faint {part}", "a relatively bright {part}"),
 )
+_SLOPE = Meaning(
+    "The change in surface brightness {span}, negative where the light fades outwards.",
+    *("ln of a ratio", -0.5, 0.2),
+    *("light that fades fast in the {part}", "light that fades slowly in the {part}"),
+)
+_BRIGHTNESS = Meaning(
+    "The displayed brightness above the sky {at}.",
+    *("ln of a display value", 2, 5.6, "a faint {part}", "a bright {part}"),
+)
+_STEEPNESS = Meaning(
+    "How steeply the central light falls {span}.",
+    *("ln of a ratio", -0.2, 0.5, "a flat central profile", "a steep central profile"),
+)
+_FINE_RADII, _BULGE_RADII = RADII @ FINE_STEPS, RADII[BULGE_RINGS]
+MEANINGS = {
+    **numbered("level", _LEVEL, _FINE_RADII[:5]),
+    **numbered("slope", _SLOPE, _FINE_RADII[:-1], _FINE_RADII[1:]),
+    **{
+        f"brightness_{where}": _BRIGHTNESS.filled(**place(RADII @ STEPS[:, step]))
+        for where, step in BRIGHTNESS_STEPS.items()
+    },
+    "brightness_peak": Meaning(
+        "The highest displayed brightness above the sky, after averaging around each ellipse.",
+        *("ln of a display value", 3, 5.7, "a faint peak", "a bright peak"),
+    ),
+    "brightness_body": Meaning(
+        "The mean displayed brightness above the sky within 70% of the galaxy's radius.",
+        *("ln of a display value", 2.5, 5.5, "a faint body", "a bright body"),
+    ),
+    "contrast_to_noise": Meaning(
+        "The galaxy's mean displayed brightness over the noise of the sky.",
+        *("ln of a ratio", 1, 6.5, "a noisy image", "an image with little noise"),
+    ),
+    **numbered("bulge_steepness", _STEEPNESS, _BULGE_RADII[:-1], _BULGE_RADII[1:]),
+}
+FAMILY = Family("shape", MEANINGS, _measure)

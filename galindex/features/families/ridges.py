@@ -5,22 +5,52 @@ import math
 import numpy as np
 
 from galindex.features.families import Family
-from galindex.features.galaxy_frame import BETWEEN, INSIDE, OUTSIDE, ZONES, Zonal, sense_of
+from galindex.features.galaxy_frame import ZONES, sense_of
+from galindex.features.meaning import Meaning
 from galindex.features.scene import Scene
+from galindex.features.wording import BETWEEN, INNERMOST, INSIDE, OUTERMOST, OUTSIDE, Zonal
 from galindex.parallel.compiled import kernel
 
-OUTERMOST = ("middle", "outer")
-QUANTITIES = ("ridges", "lanes", "blobs", "circular", "lengthwise", "winding")
+QUANTITIES = {
+    "ridges": Meaning(
+        "The strength of {scale} bright lines {at}, such as a bar, an arm or an edge-on disc.",
+        *("ln of a curvature", -6, 0, "no bright ridge in the {part}", "a bright ridge in the {part}"),
+    ),
+    "lanes": Meaning(
+        "The strength of {scale} dark lines {at}, such as the gaps beside arms and bars, or dust lanes.",
+        *("ln of a curvature", -8.2, -2.5),
+        *("few dark lines in the {part}", "dark lines or gaps in the {part}"),
+    ),
+    "blobs": Meaning(
+        "How strongly the light curves down on all sides {at}, as at a {scale} knot or on a thin or "
+        "flat-topped disc.",
+        *("ln of a curvature", -8.2, -3),
+        *("few humps of light in the {part}", "spots or humps of light in the {part}"),
+    ),
+    "circular": Meaning(
+        "How closely {scale} bright and dark lines follow the elliptical outline {at}; negative for spokes "
+        "or a smooth peak.",
+        *("mean cosine", -1, 1, "few concentric lines in the {part}", "concentric lines in the {part}"),
+    ),
+    "lengthwise": Meaning(
+        "How closely {scale} bright and dark lines run along the major axis {at}, as in an inclined disc.",
+        *("mean cosine", -1, 1, "few lengthwise lines in the {part}", "lengthwise lines in the {part}"),
+    ),
+    "winding": Meaning(
+        "How closely {scale} bright and dark lines follow an open spiral that winds the galaxy's way, {at}.",
+        *("mean cosine", -1, 1, "few spiral lines in the {part}", "spiral lines in the {part}"),
+    ),
+}
 KEPT = {
     "fine": ((), INSIDE, BETWEEN, OUTSIDE, (), ()),
-    "medium": (("core", "inner"), BETWEEN, BETWEEN, OUTSIDE, BETWEEN, BETWEEN),
+    "medium": (INNERMOST, BETWEEN, BETWEEN, OUTSIDE, BETWEEN, BETWEEN),
     "coarse": ((), (), (), OUTERMOST, OUTSIDE, OUTERMOST),
 }
 ZONAL = Zonal(
     {
-        f"{quantity}_{scale}": zones
+        f"{quantity}_{scale}": (zones, template)
         for scale, kept in KEPT.items()
-        for quantity, zones in zip(QUANTITIES, kept, strict=True)
+        for (quantity, template), zones in zip(QUANTITIES.items(), kept, strict=True)
     }
 )
 _GAINS = np.array([1.0, 2.5, 6.0], np.float32)  # so that the scales' curvatures are of one size
@@ -86,4 +116,4 @@ def _line_strengths(hessians: np.ndarray, radial: np.ndarray) -> np.ndarray:
     return means
 
 
-FAMILY = Family("texture", ZONAL.names, _measure)
+FAMILY = Family("texture", ZONAL.meanings, _measure)
