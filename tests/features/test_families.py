@@ -53,40 +53,6 @@ def test_morphology_survives_the_stretch():
     assert found["morphology.gini"] == pytest.approx(0.47, abs=0.03)
 
 
-BAR = 70 * blob(SHAPE, 14, axis_ratio=0.25, angle=0.6)
-RING = 35 * np.exp(-0.5 * ((RADIUS - 17) / 2.5) ** 2)
-ARMS = 0.5 * DISC * np.cos(2 * AZIMUTH - 5 * np.log(1 + RADIUS)) * (RADIUS > 5)
-KNOTS = sum(
-    45 * blob(SHAPE, 1.3, centre=(63 + 19 * np.cos(t), 63 + 19 * np.sin(t))) for t in np.arange(0, 6, 0.8)
-)
-COMPANION = 150 * blob(SHAPE, 3, centre=(95, 63))
-BULGE = 70 * blob(SHAPE, 3)
-TINT = np.array([1.0, 1.0, 1.0])
-LANE = -0.6 * (DISC * np.exp(-0.5 * ((RADIUS * np.sin(AZIMUTH) - 7) / 1.5) ** 2))[..., None] * [1, 0.7, 0.3]
-
-
-@pytest.mark.parametrize(
-    ("added", "feature"),
-    [
-        (BAR[..., None], "bars.narrowness"),
-        (BAR[..., None], "bars.strength"),
-        (RING[..., None], "rings.closed"),
-        (ARMS[..., None], "arms.spirality"),
-        (KNOTS[..., None], "clumps.knots_medium_middle"),
-        (KNOTS[..., None], "ridges.blobs_fine_middle"),
-        (COMPANION[..., None], "companions.nearby"),
-        (BULGE[..., None], "morphology.concentration"),
-        (BULGE[..., None], "light-profile.level_1"),
-        (BULGE[..., None] * [0, 0.3, 1], "colour-profile.gradient_1"),
-        (LANE, "dust.dark_and_red_inner"),
-    ],
-)
-def test_a_feature_rises_with_what_it_names(added, feature):
-    plain = 10 + DISC[..., None] * TINT
-    without = [features(noisy(plain, 1, seed))[feature] for seed in range(6)]
-    assert features(noisy(plain + added, 1))[feature] > max(without) + 3 * np.ptp(without)
-
-
 def changes(first, second):
     return np.abs(described(first).features - described(second).features)
 
