@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from galindex.evaluation.scores import Evaluation
     from galindex.library.demo import demo
     from galindex.library.index import Index, build, open
+    from galindex.library.measurements import Measurements, describe
     from galindex.results import Classification, IngestReport, Neighbour, SearchResult
     from galindex.web.server import serve
 
@@ -21,10 +22,12 @@ __all__ = [
     "GalindexError",
     "Index",
     "IngestReport",
+    "Measurements",
     "Neighbour",
     "SearchResult",
     "build",
     "demo",
+    "describe",
     "open",
     "serve",
 ]
@@ -32,6 +35,7 @@ __all__ = [
 _HOMES = {
     **dict.fromkeys(("Index", "build", "open"), "library.index"),
     **dict.fromkeys(("Classification", "IngestReport", "Neighbour", "SearchResult"), "results"),
+    **dict.fromkeys(("Measurements", "describe"), "library.measurements"),
     "Evaluation": "evaluation.scores",
     "demo": "library.demo",
     "serve": "web.server",

@@ -1,11 +1,11 @@
 """What the library returns."""
 
 import base64
-import dataclasses
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from galindex.catalogues.own_columns import PREFIX
 from galindex.errors import GalindexError
 
 if TYPE_CHECKING:
@@ -64,15 +64,40 @@ class Quality:
     Attributes:
         radius: Half-light radius along the major axis, in the cutout's pixels.
         snr: Mean signal-to-noise ratio per pixel inside that radius.
-        flags: Any of "unresolved", "blended", "cut" (by the edge) and "faint".
+        flags: Such as "blended", "cut", "faint" and "star"; the manual lists them.
+        measured: The other `cutout_*` columns that have a value, without that prefix.
     """
 
     radius: float | None = None
     snr: float | None = None
     flags: tuple[str, ...] = ()
+    measured: dict[str, Any] = field(default_factory=dict, hash=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"radius": self.radius, "snr": self.snr, "flags": self.flags, **self.measured}
 
     def to_row(self) -> dict[str, Any]:
-        return {"cutout_radius": self.radius, "cutout_snr": self.snr, "cutout_flags": ",".join(self.flags)}
+        values = self.to_dict() | {"flags": ",".join(self.flags)}
+        return {PREFIX + name: value for name, value in values.items()}
+
+
+class Measurement(dict[str, Any]):
+    """One row of `describe`. Its columns are also attributes: `row.id`, `row.cutout_radius`."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(f"there is no column {name!r}")
+        return self[name]
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(self)
+
+
+@dataclass(frozen=True)
+class Drawings(Pictured):
+    """Rows of `describe`, each with a JPEG of what was measured."""
+
+    pictured: list[tuple[Measurement, bytes]]
 
 
 @dataclass(frozen=True)
@@ -98,7 +123,7 @@ class Galaxy(Pictured):
 
     def to_dict(self) -> dict[str, Any]:
         values = {name: value for name, value in vars(self).items() if name != "preview"}
-        return values | {"quality": dataclasses.asdict(self.quality)}
+        return values | {"quality": self.quality.to_dict()}
 
     def to_row(self) -> dict[str, Any]:
         """One flat row of a table."""
@@ -110,14 +135,18 @@ class Galaxy(Pictured):
 
 @dataclass(frozen=True)
 class Quantity:
-    """One named feature of a query and of its neighbour, in spreads from the collection's mean."""
+    """One named feature of a query and of its neighbour, in spreads from the collection's mean.
+
+    `words` say what that means, such as "both have a strong bar"; a paper's feature has only its name.
+    """
 
     name: str
     query: float
     neighbour: float
+    words: str = ""
 
     def __str__(self) -> str:
-        return f"{self.name} ({self.query:+.1f}, {self.neighbour:+.1f})"
+        return f"{self.words or self.name} ({self.query:+.1f}, {self.neighbour:+.1f})"
 
 
 @dataclass(frozen=True)
@@ -168,9 +197,11 @@ class Classification(Tabular):
     unusual: bool
     withheld: str | None
     quality: Quality
+    ra: float | None = field(default=None, kw_only=True)
+    dec: float | None = field(default=None, kw_only=True)
 
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"quality": dataclasses.asdict(self.quality)}
+        return vars(self) | {"quality": self.quality.to_dict()}
 
     def to_rows(self) -> list[dict[str, Any]]:
         values = {name: value for name, value in vars(self).items() if name not in ("votes", "quality")}
@@ -200,7 +231,8 @@ class SearchResult(Classification, Pictured):
         """One flat row for each neighbour."""
         shared = {"query": self.query, "type": self.type, "confidence": self.confidence}
         ranked = enumerate(self.neighbours, 1)
-        return [shared | {"rank": rank} | neighbour.to_row() for rank, neighbour in ranked]
+        position = {"query_ra": self.ra, "query_dec": self.dec}
+        return [shared | {"rank": rank} | neighbour.to_row() | position for rank, neighbour in ranked]
 
 
 @dataclass(frozen=True)
@@ -266,10 +298,12 @@ class GalaxyMap(Tabular):
     labels: list[str | None] = field(repr=False)
     x: "np.ndarray" = field(repr=False)
     y: "np.ndarray" = field(repr=False)
+    ra: list[float | None] = field(repr=False)
+    dec: list[float | None] = field(repr=False)
 
     def to_rows(self) -> list[dict[str, Any]]:
-        points = zip(self.ids, self.labels, self.x.tolist(), self.y.tolist(), strict=True)
-        return [dict(zip(("id", "label", "x", "y"), point, strict=True)) for point in points]
+        points = zip(self.ids, self.labels, self.x.tolist(), self.y.tolist(), self.ra, self.dec, strict=True)
+        return [dict(zip(("id", "label", "x", "y", "ra", "dec"), point, strict=True)) for point in points]
 
 
 @dataclass

@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 from galindex.catalogues.cells import as_text, as_values, is_text
 from galindex.catalogues.formats import Column, load_file, load_table
 from galindex.catalogues.identity import holds_paths, one_label_per_id, read_ids, read_labels
-from galindex.catalogues.names import RESERVED, RESERVED_SUFFIX, LabelChoices
+from galindex.catalogues.names import LabelChoices
+from galindex.catalogues.own_columns import RESERVED_SUFFIX, is_reserved
 from galindex.catalogues.positions import find_positions
 from galindex.errors import GalindexError, MissingLibraryError
 
@@ -97,6 +98,10 @@ class Catalogue:
             )
             for id, label, ra, dec, *rest in zip(*(a.take(wanted).to_pylist() for a in arrays), strict=True)
         ]
+
+    def position(self, row: int) -> list[float] | None:
+        ra, dec = self._ra[row].as_py(), self._dec[row].as_py()
+        return None if ra is None or dec is None else [ra, dec]
 
     def positions(self) -> list[tuple[str, float, float]]:
         """The id, ra and dec of every row that has a position."""
@@ -231,7 +236,7 @@ def _other_columns(columns: list[Column], used: list[Column]) -> dict[str, pa.Ar
         if column in used:
             continue
         name = column.name or f"column_{number}"
-        if name.casefold() in RESERVED:
+        if is_reserved(name):
             name += RESERVED_SUFFIX
         while name in others:
             name += f"_{number}"

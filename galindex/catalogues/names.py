@@ -1,15 +1,9 @@
-"""The names of columns: those that an index remembers, and those that galindex keeps for itself."""
+"""The names of the user's columns that an index remembers."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-# Results, filters and exports have columns of their own under these names.
-RESERVED = {
-    *("id", "label", "ra", "dec", "query", "rank", "distance", "type", "confidence", "source"),
-    *("label_source", "ingest_run", "cutout_radius", "cutout_snr", "cutout_flags"),
-}
-RESERVED_SUFFIX = "_catalogue"
 COLUMN_OPTIONS = ("id_column", "label_column", "ra_column", "dec_column")
 
 

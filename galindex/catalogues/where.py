@@ -23,6 +23,7 @@ _ARITHMETIC = {ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast
 _ORDERINGS = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge}
 _TOKENS = re.compile(
     r"""(?P<text>"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|`(?P<column>[^`]*)`"""
+    r"|(?P<dotted>(?<![\w.])[a-z][a-z_-]*\.[A-Za-z]\w*)"
     r"|(?P<word>\b(?:AND|OR|NOT|IN|IS|class|lambda)\b)|(?P<slip>[&|~]|(?<![=!<>])=(?!=)|!(?!=))|\n"
 )
 _SLIPS = {"=": "==", "&": "and", "|": "or", "~": "not", "!": "not"}
@@ -75,7 +76,7 @@ def matching(
     distinct values of the `label` column, against which a label in the expression is resolved.
     """
     try:
-        tree, quoted_names = _parse(expression)
+        tree, quoted_names = _parse(expression, names)
         with np.errstate(all="ignore"):
             holds = _Evaluator(cache(column), names, quoted_names, labels).condition(tree).holds
         if np.ndim(holds) == 0:
@@ -88,7 +89,7 @@ def matching(
         raise GalindexError(f"the filter {shown!r}: {error}.") from None
 
 
-def _parse(expression: str) -> tuple[ast.expr, dict[str, str]]:
+def _parse(expression: str, names: Collection[str]) -> tuple[ast.expr, dict[str, str]]:
     """The syntax tree, and the column behind each placeholder for a name that Python would not accept."""
     if len(expression) > MAX_LENGTH:
         raise GalindexError(f"it is longer than the limit of {MAX_LENGTH:,} characters. Shorten it")
@@ -99,10 +100,14 @@ def _parse(expression: str) -> tuple[ast.expr, dict[str, str]]:
             raise GalindexError(f"write `{_SLIPS[token[0]]}` in place of `{token[0]}`")
         if token["word"] and token[0].isupper():
             return token[0].lower()
-        if token["word"] or token["column"] is not None:
+        if token["word"] or token["dotted"] or token["column"] is not None:
+            before, name = "", token["word"] or token["dotted"] or token["column"]
+            while token["dotted"] and "-" in name and name not in names:  # a hyphen that is a minus
+                first, _, name = name.partition("-")
+                before += f"{first}-"
             placeholder = f"_quoted_{len(quoted_names)}_"
-            quoted_names[placeholder] = token["word"] or token["column"]
-            return f" {placeholder} "
+            quoted_names[placeholder] = name
+            return f" {before}{placeholder} "
         return token["text"] or " "
 
     try:

@@ -50,6 +50,9 @@ def build(
     replace: Annotated[
         bool, Option("--replace", help="Discard the galaxies there once the new are done; keep the settings.")
     ] = False,
+    remeasure: Annotated[
+        bool, Option("--remeasure", help="Read an older index's images again, by today's steps.")
+    ] = False,
     **keywords: Any,
 ) -> None:
     """Describe cutouts, select features and build the index.
@@ -63,7 +66,14 @@ def build(
     """
     started = time.perf_counter()
     with galindex.build(
-        sources, index=index, config=config, seed=seed, vectors=vectors, replace=replace, **keywords
+        sources,
+        index=index,
+        config=config,
+        seed=seed,
+        vectors=vectors,
+        replace=replace,
+        remeasure=remeasure,
+        **keywords,
     ) as built:
         info = built.info()
     seconds = time.perf_counter() - started

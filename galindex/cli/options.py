@@ -71,6 +71,7 @@ READING = {
         "Cut wide fields at the table's positions or at detected sources. [default: the index's]",
     ),
     "cutout_size": _option(int, "PIXELS", "The side of each cut; 0 is by extent. [default: the index's]"),
+    "pixel_scale": _option(float, "ARCSEC", "The side of a pixel. [default: the WCS, or the index's]"),
     "workers": _option(int, "N", "Processes that read images. [default: all cores]"),
     "scheduler": _option(str, "ADDRESS", "Read images on this Dask scheduler."),
 }

@@ -146,7 +146,7 @@ def show_result(result: "SearchResult") -> None:
         for neighbour in result.neighbours:
             print(printable(neighbour.id))
             for title, quantities in (("alike: ", neighbour.alike), ("unlike:", neighbour.unlike)):
-                print(f"  {title} {', '.join(map(str, quantities or ())) or 'nothing stands out'}")
+                print(f"  {title} {'; '.join(map(str, quantities or ())) or 'nothing stands out'}")
 
 
 def _answer_lines(

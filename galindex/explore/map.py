@@ -30,7 +30,9 @@ def draw_map(reader: Reader, count: int, where: str | None, seed: int) -> Galaxy
             snapshot.texts("id", rows),
             snapshot.texts("label", rows),
         )
-    return GalaxyMap(len(passing), [*map(str, ids)], labels, *_layout(vectors, rng).T)
+        ra, dec = (np.ma.masked_invalid(snapshot.column(name)[rows]).tolist() for name in ("ra", "dec"))
+    x, y = _layout(vectors, rng).T
+    return GalaxyMap(len(passing), [*map(str, ids)], labels, x, y, ra, dec)
 
 
 def _layout(vectors: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -1,16 +1,19 @@
 """What describing gives. It stands apart so that a process which only stores need not import numba."""
 
 from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 from xxhash import xxh3_128
 
 from galindex.images.cutout import Cutout
 
+Picture = Literal["preview", "drawing"] | None  # of the galaxy, or of what was measured in the whole cutout
+
 
 @dataclass(frozen=True)
 class Description:
-    """A cutout's features, preview and quality. `radius` is in the cutout's own pixels."""
+    """A cutout's features, preview and quality. The last four are those of `Measured`."""
 
     features: np.ndarray
     preview: bytes
@@ -21,6 +24,7 @@ class Description:
     radius: float | None = None
     snr: float | None = None
     flags: str = ""
+    measured: dict[str, Any] | None = None
 
 
 def content_hash(cutout: Cutout) -> str:

@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from galindex.errors import BadImageError, GalindexError, MissingLibraryError
-from galindex.features.description import Description, content_hash
+from galindex.features.description import Description, Picture, content_hash
 from galindex.features.pipeline import Pipeline
 from galindex.images.cutout import Cutout
 from galindex.images.files import file_on_disk
@@ -37,9 +37,9 @@ Outcome = Description | BadImageError | str  # text is the content hash of a sou
 
 @dataclass(frozen=True)
 class Job:
-    """Describes by a pipeline; by one with no families, it only hashes."""
-
     pipeline: Pipeline
+    picture: Picture = "preview"
+    only_hashes: bool = False
 
     def __call__(self, tasks: Sequence[Task]) -> list[Outcome]:
         outcomes: list[Outcome] = []
@@ -53,7 +53,7 @@ class Job:
 
     def _read(self, task: Task) -> Cutout | str:
         cutout = read(task.source, self.pipeline.reading.usual_bands, screen=self.pipeline.is_galaxy)
-        if not self.pipeline.families:
+        if self.only_hashes:
             return content_hash(cutout)
         is_known = task.known_content and (content_hash(cutout), cutout.ra, cutout.dec) == task[1:]
         return task.known_content if is_known else cutout
@@ -62,7 +62,7 @@ class Job:
         from galindex.features.describe import describe_many
 
         cutouts = [item for _, item in group if isinstance(item, Cutout)]
-        done = _guarded(group[0][0], partial(describe_many, cutouts, self.pipeline))
+        done = _guarded(group[0][0], partial(describe_many, cutouts, self.pipeline, self.picture))
         if isinstance(done, BadImageError):  # one at a time, to see which file it was
             return [done] if len(group) == 1 else [self._describe([member])[0] for member in group]
         return [done.pop(0) if isinstance(item, Cutout) else item for _, item in group]
@@ -100,15 +100,16 @@ def describe_all(
     workers: int | None = None,
     scheduler: str | None = None,
     isolate: bool = False,
+    picture: Picture = "preview",
+    only_hashes: bool = False,
 ) -> Generator[tuple[Task, Outcome], None, None]:
     """Yield each task with its outcome, in order. With `isolate`, no file is read in this process."""
 
     def blamed(task: Task) -> Outcome:
         return BadImageError(str(task.source), KILLED_ITS_WORKER)
 
-    outcomes = run_all(
-        Job(pipeline), tasks, total, blamed, workers=workers, scheduler=scheduler, isolate=isolate
-    )
+    job = Job(pipeline, picture, only_hashes)
+    outcomes = run_all(job, tasks, total, blamed, workers=workers, scheduler=scheduler, isolate=isolate)
     with progress("Describing", total) as advance, closing(outcomes):
         for task, outcome in outcomes:
             if scheduler and isinstance(outcome, UnseenFileError) and _is_visible(task):

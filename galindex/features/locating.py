@@ -47,6 +47,7 @@ class Ellipse(NamedTuple):
         angle: Of the major axis, in radians from the columns' direction towards the rows'.
         sky: The level of each band.
         is_padded: Whether black pixels are padding, such as the corners of a rotated image, and not sky.
+        is_multiple: Whether it is in pieces, such as radio lobes, of which none is a neighbour.
     """
 
     x: float
@@ -57,6 +58,7 @@ class Ellipse(NamedTuple):
     sky: np.ndarray
     noise: float
     is_padded: bool
+    is_multiple: bool = False
 
 
 def pyramid(display: np.ndarray) -> list[np.ndarray]:
@@ -72,7 +74,9 @@ def pyramid(display: np.ndarray) -> list[np.ndarray]:
 
 
 def band_mean(pixels: np.ndarray) -> np.ndarray:
-    return cv2.transform(pixels, _THIRDS) if pixels.shape[2] == 3 else pixels[..., 0]
+    if pixels.shape[2] == 3:
+        return cv2.transform(pixels, _THIRDS)
+    return pixels[..., 0] if pixels.shape[2] == 1 else pixels.mean(axis=2)
 
 
 def locate(levels: list[np.ndarray]) -> Ellipse:
@@ -88,7 +92,18 @@ def locate(levels: list[np.ndarray]) -> Ellipse:
         window = levels[level][top : top + ZOOM_SIDE, left : left + ZOOM_SIDE]
 
 
-def _locate_in(pixels: np.ndarray) -> Ellipse:
+def locate_about(levels: list[np.ndarray], x: float, y: float, radius: float) -> Ellipse:
+    """The ellipse of an object whose centre is known, and its radius roughly."""
+    level = min(len(levels) - 1, max(0, int(math.log2(radius / SMALLEST_RADIUS / 2))))
+    zoom = 2**level
+    start = (x + 0.5) / zoom - 0.5, (y + 0.5) / zoom - 0.5, radius / zoom
+    found = _locate_in(levels[level].astype(np.float32, order="C"), start)
+    return found._replace(
+        x=(found.x + 0.5) * zoom - 0.5, y=(found.y + 0.5) * zoom - 0.5, radius=found.radius * zoom
+    )
+
+
+def _locate_in(pixels: np.ndarray, known: tuple[float, float, float] | None = None) -> Ellipse:
     height, width = pixels.shape[:2]
     light = band_mean(pixels)
     smooth = cv2.GaussianBlur(light, (5, 5), 1.0)
@@ -100,20 +115,12 @@ def _locate_in(pixels: np.ndarray) -> Ellipse:
     sky, noise = _sky(pixels, light, smooth, outer)
     excess = np.maximum(smooth - np.float32(sky.sum() / len(sky) + DETECTION_NOISES * noise), np.float32(0))
 
-    # Taking out the broadest light keeps the glare of a bright neighbour from drawing the centre.
-    coarse = cv2.resize(excess, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
-    down, across = (blur_matrix(side, math.sqrt(coarse.size) / GLARE_BLURS) for side in coarse.shape)
-    coarse -= np.float32(GLARE_SHARE) * (down @ coarse @ across.T) + np.float32(GLARE_NOISES * noise)
-    coarse = np.sqrt(np.maximum(coarse, np.float32(0)))
-    pivots = inwards(2 * len(coarse) - 1, 2 * coarse.shape[1] - 1)
-    row, column = _symmetry_centre(coarse, coarse[::-1, ::-1].copy(), pivots)
-    x, y = (column + 1) / 2 * width / coarse.shape[1] - 0.5, (row + 1) / 2 * height / len(coarse) - 0.5
-
-    symmetric = _symmetric(excess, x, y)
-    start = (_best_aperture(symmetric, x, y) / APERTURE_IN_SIGMAS) ** 2
+    x, y = known[:2] if known else _centre(excess, noise)
+    symmetric = symmetric_part(excess, x, y)
+    start = ((known[2] if known else _best_aperture(symmetric, x, y)) / APERTURE_IN_SIGMAS) ** 2
     xx, xy, yy, base = _moments(symmetric, x, y, start, 0.0, start, 0.0, FIRST_ROUNDS)
     x, y = nucleus(excess, x, y, max(LEAST_NUCLEUS_REACH, NUCLEUS_SIGMAS * math.sqrt((xx + yy) / 2)))
-    xx, xy, yy, _ = _moments(_symmetric(excess, x, y), x, y, xx, xy, yy, base, LAST_ROUNDS)
+    xx, xy, yy, _ = _moments(symmetric_part(excess, x, y), x, y, xx, xy, yy, base, LAST_ROUNDS)
     spread = math.hypot((xx - yy) / 2, xy)
     # Less the variance of the smoothing.
     major, minor = (
@@ -126,14 +133,26 @@ def _locate_in(pixels: np.ndarray) -> Ellipse:
     )
 
 
-@lru_cache(maxsize=16)
+def _centre(excess: np.ndarray, noise: float) -> tuple[float, float]:
+    height, width = excess.shape
+    # Taking out the broadest light keeps the glare of a bright neighbour from drawing the centre.
+    coarse = cv2.resize(excess, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
+    down, across = (blur_matrix(side, math.sqrt(coarse.size) / GLARE_BLURS) for side in coarse.shape)
+    coarse -= np.float32(GLARE_SHARE) * (down @ coarse @ across.T) + np.float32(GLARE_NOISES * noise)
+    coarse = np.sqrt(np.maximum(coarse, np.float32(0)))
+    pivots = inwards(2 * len(coarse) - 1, 2 * coarse.shape[1] - 1)
+    row, column = _symmetry_centre(coarse, coarse[::-1, ::-1].copy(), pivots)
+    return (column + 1) / 2 * width / coarse.shape[1] - 0.5, (row + 1) / 2 * height / len(coarse) - 0.5
+
+
+@lru_cache(maxsize=64)
 def inwards(height: int, width: int) -> np.ndarray:
     """Flat pixel numbers, from the corners to the middle."""
     rows, columns = np.ogrid[:height, :width]
     return np.argsort(-((2 * rows - height + 1) ** 2 + (2 * columns - width + 1) ** 2).ravel(), kind="stable")
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=128)
 def blur_matrix(side: int, sigma: float) -> np.ndarray:
     """A matrix that blurs along one axis; for a wide Gaussian, a product beats a convolution."""
     weights = np.exp(-0.5 * ((np.arange(side)[:, None] - np.arange(side)) / sigma) ** 2)
@@ -189,7 +208,7 @@ def _sky_by_band(
 
 
 @kernel
-def _symmetric(image: np.ndarray, x: float, y: float) -> np.ndarray:
+def symmetric_part(image: np.ndarray, x: float, y: float) -> np.ndarray:
     """The lesser of each pixel and its twin beyond (x, y). A pixel whose twin is off the frame stays."""
     height, width = image.shape
     across, down = math.floor(2 * x), math.floor(2 * y)

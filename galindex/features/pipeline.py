@@ -7,7 +7,7 @@ from typing import Any
 from galindex.errors import GalindexError
 from galindex.images.reading import Reading
 
-STEPS_VERSION = 1
+STEPS_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Pipeline:
         is_galaxy: Off for ordinary photographs, in which no object is sought and nothing is screened.
         stretch: The name of the rule for linear flux.
         steps: The version of the steps that the families share: locating, the stamp and the polar grid.
+            Version 1 leaves out those of `Scene.is_careful`.
     """
 
     families: tuple[str, ...]
@@ -29,10 +30,8 @@ class Pipeline:
 
     def covers(self, other: "Pipeline") -> bool:
         """Whether this one's features include the other's, so that no image need be read again."""
-        return {*other.families} <= {*self.families} and (self.is_galaxy, self.stretch) == (
-            other.is_galaxy,
-            other.stretch,
-        )
+        ours, theirs = ((one.is_galaxy, one.stretch, one.steps) for one in (self, other))
+        return {*other.families} <= {*self.families} and ours == theirs
 
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> "Pipeline":

@@ -5,22 +5,73 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from galindex.features.galaxy_frame import GalaxyFrame
-from galindex.features.locating import locate, pyramid
-from galindex.features.stretch import displayed
+from galindex.features import morphology
+from galindex.features.anchoring import Spot, spot_at
+from galindex.features.background import above_sky, levelled, noise_of, patch_holes
+from galindex.features.galaxy_frame import UNIT, GalaxyFrame
+from galindex.features.isolating import FAINTEST, Aim, Isolated, isolate
+from galindex.features.lobes import with_lobes
+from galindex.features.locating import SMALLEST_RADIUS, Ellipse, band_mean, locate, locate_about, pyramid
+from galindex.features.photometry import Photometry, photometry
+from galindex.features.pipeline import Pipeline
+from galindex.features.profiles import Oval
+from galindex.features.rendering import as_light
+from galindex.features.stamp import cut_stamp
+from galindex.features.stretch import (
+    DEEP_SOFTENING,
+    LEAST_PEAK,
+    SKY_LEVEL,
+    SOFTENING_OF_PEAK,
+    Stretch,
+    one_or_three_bands,
+    peak_of,
+)
 from galindex.images.cutout import Cutout
+
+DIMMEST_PEAK, DARK_QUANTILE = 128.0, 0.02
+WIDE_SIDE, WIDE_UNIT = 128, 28.0
 
 
 class Scene:
     """A cutout, ready to be measured.
 
     Attributes:
-        display: The whole frame on the 0 to 255 scale, uint8 or float32, in one band or blue, green, red.
-        stretch: What made `display` out of linear flux; None if the cutout held display values.
+        is_careful: Whether the steps that came with version 2 are on. They undo negatives and colour maps,
+            level the sky, join lobes, go to the given position, and isolate the object.
+        flags: What was undone.
+        pixels: The whole frame, with its holes patched. Flux has no sky, and is in `unit`s of the cutout's.
+        valid: Where it has data; None for everywhere.
+        is_anchored: Whether the object is sought at a given position. A radio source may have nothing there.
+        is_missed: Whether that position is off the frame.
     """
 
-    def __init__(self, cutout: Cutout, stretch: str) -> None:
-        self.display, self.stretch = displayed(cutout, stretch)
+    def __init__(self, cutout: Cutout, pipeline: Pipeline) -> None:
+        self.is_careful = is_careful = pipeline.steps > 1 and pipeline.is_galaxy
+        self.cutout, self.flags = as_light(cutout) if is_careful else (cutout, [])
+        self._softening, cutout = SOFTENING_OF_PEAK[pipeline.stretch], self.cutout
+        pixels, valid = cutout.pixels if is_careful else one_or_three_bands(cutout.pixels), cutout.valid
+        if valid is not None:
+            pixels, valid = patch_holes(pixels, valid, rims=not is_careful)
+        if is_careful:
+            pixels = levelled(pixels, valid)
+        if cutout.linear:
+            pixels, self._noise, self.unit = above_sky(pixels, valid)
+        # A 16-bit picture may use only the bottom of its range, under the floors that are set for 8 bits.
+        elif cutout.pixels.dtype != np.uint8 and 0 < (brightest := float(pixels.max())) < DIMMEST_PEAK:
+            pixels = pixels * np.float32(DIMMEST_PEAK / brightest)
+        self.pixels, self.valid = pixels, valid
+        x, y = self._target = cutout.setting.target or (0, 0)
+        self.is_missed = is_careful and not (
+            min(x, y) > -0.5 and x < pixels.shape[1] - 0.5 and y < len(pixels) - 0.5
+        )
+        self.is_anchored = (
+            is_careful and bool(cutout.setting.target) and not (self.is_missed or cutout.setting.is_radio)
+        )
+
+    @cached_property
+    def display(self) -> np.ndarray:
+        """The whole frame on the 0 to 255 scale, uint8 or float32, in one band or blue, green, red."""
+        return self.stretch(self.pixels, self.valid) if self.stretch else one_or_three_bands(self.pixels)
 
     @cached_property
     def picture(self) -> np.ndarray:
@@ -34,16 +85,134 @@ class Scene:
         return picture[..., 0] if picture.shape[2] == 1 else cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
 
     @cached_property
+    def stretch(self) -> Stretch | None:
+        """What makes display values of linear flux; None if the cutout holds display values."""
+        if not self.cutout.linear:
+            return None
+        if alone := self.alone:
+            ellipse = Ellipse(*alone.oval[:2], 1.3 * alone.radius, 1, 0, np.zeros(1), 0, False)
+            peak, noise = peak_of(alone.light[..., None], ellipse), self.noise
+        else:
+            peak, noise = peak_of(self._light, self._first_look), self._noise
+        return Stretch.of(max(peak, noise, LEAST_PEAK * self._brightest), noise, self._softening)
+
+    @cached_property
+    def spot(self) -> Spot | None:
+        """The object at the given position, if there is one."""
+        return spot_at(self.light_above_sky, *self._target)
+
+    @cached_property
+    def light_above_sky(self) -> np.ndarray:
+        """The band mean of the whole frame, with NaN where there are no data."""
+        if self.cutout.linear:
+            return self._with_gaps(self._light)[..., 0]
+        light, _, unit = above_sky(band_mean(self.pixels.astype(np.float32))[..., None], self.valid)
+        return self._with_gaps(light * np.float32(unit))[..., 0]
+
+    @cached_property
+    def alone(self) -> Isolated | None:
+        """The object by itself. A whole picture in display values does without."""
+        if not (self.is_anchored or (self.is_careful and self.cutout.linear)):
+            return None
+        if self.is_anchored:
+            x, y, scale = self.spot or (*self._target, 2.0)
+            aim = Aim(Oval(x, y), scale, is_anchored=True)
+        else:
+            look = self._first_look
+            aim = Aim(Oval(look.x, look.y, look.axis_ratio, look.angle), look.radius, False, look.is_multiple)
+        return isolate(self._with_gaps(self.pixels.astype(np.float32, copy=False)), aim)
+
+    @cached_property
+    def noise(self) -> float:
+        """Of one pixel's band mean, near the object."""
+        least = FAINTEST * self.alone.height if self.alone else 0
+        return max(noise_of(np.ascontiguousarray(self.light_above_sky[self.window])), least, 1e-12)
+
+    @cached_property
+    def photometry(self) -> Photometry | None:
+        """On linear flux only."""
+        return photometry(self.alone, self.light_above_sky) if self.alone and self.cutout.linear else None
+
+    @cached_property
+    def window(self) -> tuple[slice, slice]:
+        """The rows and columns of the frame that `levels` show."""
+        return self.alone.grid.window if self.alone else np.s_[0:, 0:]
+
+    @cached_property
     def levels(self) -> list[np.ndarray]:
-        return pyramid(self.display)
+        """The pyramid that the galaxy's frame is cut from. It lacks any halo that the galaxy lies on."""
+        if not self.alone:
+            return pyramid(self.display)
+        valid = None if self.valid is None else self.valid[self.window]
+        pixels = self.alone.without_halos(self.pixels)
+        if self.stretch:
+            return pyramid(self.stretch(pixels, valid))
+        pixels = np.maximum(one_or_three_bands(pixels) + np.float32(SKY_LEVEL), 1)
+        return pyramid(pixels if valid is None else pixels * valid[..., None])
 
     @cached_property
     def frame(self) -> GalaxyFrame:
-        return GalaxyFrame(self.levels, locate(self.levels))
+        if not (alone := self.alone):
+            return GalaxyFrame(self.levels, self._located(self.levels))
+        (x, y), (rows, columns) = alone.grid.in_frame(*alone.oval[:2]), self.window
+        x, y = x - columns.start, y - rows.start
+        ellipse = locate_about(self.levels, x, y, alone.radius * alone.grid.step)
+        if not self.is_anchored and (look := self._first_look).is_multiple:
+            ellipse = look._replace(x=x, y=y, sky=ellipse.sky, noise=ellipse.noise)
+        return GalaxyFrame(self.levels, ellipse)
+
+    @cached_property
+    def morphology(self) -> morphology.Morphology:
+        if self.photometry:
+            return self.photometry.morphology
+        stamp, unit = self.frame.stamp, UNIT
+        if self.stretch:  # room for the whole Petrosian aperture, above the sky that the stretch measured
+            ellipse = self.frame.ellipse._replace(sky=np.full(1, SKY_LEVEL, np.float32))
+            levels = [band_mean(level)[..., None] for level in self.levels]
+            stamp, unit = cut_stamp(levels, ellipse, WIDE_SIDE, WIDE_UNIT), WIDE_UNIT
+        return morphology.on_stamp(self.as_flux(stamp.light), stamp.radii * np.float32(unit))
+
+    def in_depth(self) -> np.ndarray:
+        """The whole frame for the eye, which wants to see both the faint object and its bright neighbours."""
+        if not self.cutout.linear:
+            return self.display
+        noise = noise_of(self.light_above_sky)
+        darkest = np.float32(min(np.nanquantile(self.light_above_sky, DARK_QUANTILE) + 2 * noise, 0))
+        return Stretch.of(self._brightest - float(darkest), noise, DEEP_SOFTENING)(
+            self.pixels - darkest, self.valid
+        )
 
     def as_flux(self, light: np.ndarray) -> np.ndarray:
         """Undo the stretch on light above the sky. A JPEG's stretch is unknown, so squaring stands in."""
         return self.stretch.inverse(light) if self.stretch else light * np.abs(light)
+
+    @cached_property
+    def _light(self) -> np.ndarray:
+        return band_mean(self.pixels)[..., None]
+
+    @cached_property
+    def _brightest(self) -> float:
+        return max(float(self._light.max()), 1e-6)
+
+    @cached_property
+    def _first_look(self) -> Ellipse:
+        """A deep stretch shows the galaxy even beside a star that outshines it a thousand times."""
+        deep = Stretch.of(self._brightest, self._noise, DEEP_SOFTENING)
+        if self.is_careful and len(levels := pyramid(self._light)) > 1 and self.valid is None:
+            zoom, found = 2 ** (len(levels) - 1), self._located([deep(levels[-1], None)])
+            if found.radius >= SMALLEST_RADIUS:  # then no finer level need be stretched
+                x, y = ((at + 0.5) * zoom - 0.5 for at in found[:2])
+                return found._replace(x=x, y=y, radius=found.radius * zoom)
+        return self._located(pyramid(deep(self._light, self.valid)))
+
+    def _located(self, levels: list[np.ndarray]) -> Ellipse:
+        ellipse = locate(levels)
+        if self.is_careful and self.pixels.shape[2] == 1:
+            return with_lobes(levels, ellipse, is_radio=self.cutout.setting.is_radio)
+        return ellipse
+
+    def _with_gaps(self, pixels: np.ndarray) -> np.ndarray:
+        return pixels if self.valid is None else np.where(self.valid[..., None], pixels, np.float32("nan"))
 
 
 def as_bytes(display: np.ndarray) -> np.ndarray:

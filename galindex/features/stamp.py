@@ -101,6 +101,8 @@ def _warp(window: np.ndarray, to_window: np.ndarray, side: int) -> np.ndarray:
 
 def recentred(levels: list[np.ndarray], ellipse: Ellipse, unit: float) -> Ellipse:
     """Find the nucleus again at the stamp's resolution, which may be finer than the search's."""
+    if ellipse.is_multiple:
+        return ellipse
     step, middle = ellipse.radius / unit, (CENTRE_SIDE - 1) / 2
     light = band_mean(resample(levels, ellipse, CENTRE_SIDE, step, 0.0)) - ellipse.sky.sum() / len(
         ellipse.sky
@@ -115,6 +117,8 @@ def cut_stamp(levels: list[np.ndarray], ellipse: Ellipse, side: int, unit: float
     sampled = resample(levels, ellipse, side, ellipse.radius / unit, ellipse.angle)
     sampled = blur(sampled, SOFTENING).reshape(sampled.shape)
     bands, light, radii, expected, missing = _fill(sampled, ellipse.sky, unit, ellipse.axis_ratio)
+    if ellipse.is_multiple:
+        return Stamp(bands, light, np.zeros_like(light), radii, missing)
     foreign = _cap(bands, light, blur(light, unit / TWIN_BLURS), radii, expected, unit, ellipse.noise)
     return Stamp(bands, light, foreign, radii, missing)
 

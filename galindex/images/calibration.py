@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from galindex.images.raster import Raster
 from galindex.images.refusal import UnusableError
@@ -30,14 +31,28 @@ def common_zero_points(
     return None
 
 
+def zero_point_of(raster: Raster) -> float | None:
+    """Of a `calibrated` image, from its header's card or its unit."""
+    return raster.zero_points[0] if raster.zero_points else _by_unit(raster.unit, raster)
+
+
 def _by_unit(text: str, grid: Raster) -> float | None:
     if not _PHYSICAL.search(text):
         return None
+    janskys, is_per_area = _in_janskys(text)
+    if is_per_area:
+        janskys = janskys * grid.sky.pixel_area if grid.sky else 0
+    return JANSKY_MAGNITUDE - 2.5 * math.log10(janskys) if janskys > 0 else None
+
+
+@lru_cache
+def _in_janskys(text: str) -> tuple[float, bool]:
+    """A unit's size, 0 if it is no flux density; and whether that is for a square degree."""
     from astropy import units
 
     for word, meaning in _SPELLINGS.items():
         text = text.replace(word, meaning)
     unit = units.Unit(re.sub(r"/ ?pix(el)?$", "", text), parse_strict="silent")
-    if grid.sky and unit.is_equivalent("Jy/sr"):
-        unit *= units.Unit(grid.sky.pixel_area * units.deg**2)
-    return JANSKY_MAGNITUDE - 2.5 * math.log10(unit.to("Jy")) if unit.is_equivalent("Jy") else None
+    if unit.is_equivalent("Jy/sr"):
+        return unit.to("Jy/deg2"), True
+    return unit.to("Jy") if unit.is_equivalent("Jy") else 0, False

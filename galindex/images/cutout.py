@@ -1,11 +1,35 @@
 """The one type that passes from reading to describing."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+if TYPE_CHECKING:
+    from galindex.images.sky import Sky
+
 COLOUR_BANDS = ("blue", "green", "red")
 GREY_BANDS = ("grey",)
+
+
+class Setting(NamedTuple):
+    """What turns a cutout's pixels into positions, angles and magnitudes.
+
+    Attributes:
+        left, top: Its first pixel in its file, whose rows count `upwards` if it is FITS.
+        target: The column and row of the position at which the user wants an object measured.
+        pixel_scale: In arcseconds, as the user gave it.
+        zero_point: The magnitude of one unit of flux.
+    """
+
+    left: float = 0
+    top: float = 0
+    upwards: bool = False
+    sky: "Sky | None" = None
+    target: tuple[float, float] | None = None
+    pixel_scale: float | None = None
+    zero_point: float | None = None
+    is_radio: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,3 +54,4 @@ class Cutout:
     valid: np.ndarray | None = None
     ra: float | None = None
     dec: float | None = None
+    setting: Setting = Setting()  # noqa: RUF009 (frozen)

@@ -1,9 +1,11 @@
 """From raw pixels to the conventions of `Cutout`: number type, range, missing pixels and missing bands."""
 
+import math
+
 import cv2
 import numpy as np
 
-from galindex.images.cutout import COLOUR_BANDS, GREY_BANDS, Cutout
+from galindex.images.cutout import COLOUR_BANDS, GREY_BANDS, Cutout, Setting
 from galindex.images.raster import Raster
 from galindex.images.screening import middle, misses_centre, subsample
 
@@ -13,7 +15,9 @@ ZERO_RUN = 9
 LONE_COUNTS = 5
 
 
-def finish(pixels: np.ndarray, raster: Raster, origin: str, position: tuple[float, float] | None) -> Cutout:
+def finish(
+    pixels: np.ndarray, raster: Raster, origin: str, position: tuple[float, float] | None, setting: Setting
+) -> Cutout:
     """Make a cutout from a window of a raster. The window is never written to."""
     bands, valid = raster.bands, None
     if raster.linear or pixels.dtype != np.uint8:
@@ -28,13 +32,15 @@ def finish(pixels: np.ndarray, raster: Raster, origin: str, position: tuple[floa
             valid = ~missing[..., kept].any(axis=2)
             pixels, bands = pixels[..., kept], tuple(bands[band] for band in kept)
             pixels[~valid] = 0
-        pixels = _in_safe_range(pixels) if raster.linear else _in_fewest_bits(pixels)
+        pixels, setting = (
+            _in_safe_range(pixels, setting) if raster.linear else (_in_fewest_bits(pixels), setting)
+        )
     if bands == COLOUR_BANDS and _is_grey(subsample(pixels)) and _is_grey(pixels):
         pixels, bands = pixels[..., :1], GREY_BANDS
     ra, dec = position or (None, None)
     valid = None if valid is None or valid.all() else valid
     pixels = np.require(pixels, requirements=("C", "W"))
-    return Cutout(pixels, bands, raster.linear, origin, valid, ra, dec)
+    return Cutout(pixels, bands, raster.linear, origin, valid, ra, dec, setting)
 
 
 def _interleaved(pixels: np.ndarray, dtype: np.dtype) -> np.ndarray:
@@ -54,12 +60,14 @@ def _in_fewest_bits(pixels: np.ndarray) -> np.ndarray:
     return rounded.astype(np.uint8) if np.abs(pixels - rounded).max() < 1e-3 else pixels.astype(np.float32)
 
 
-def _in_safe_range(pixels: np.ndarray) -> np.ndarray:
+def _in_safe_range(pixels: np.ndarray, setting: Setting) -> tuple[np.ndarray, Setting]:
     """Change an extreme unit by a power of two, which alters no ratio."""
     exponent = int(np.frexp(max(pixels.max(), -pixels.min()))[1])
     if abs(exponent) > SAFE_EXPONENT:
         pixels = np.ldexp(pixels, -exponent)
-    return pixels.astype(np.float32, copy=False)
+        if setting.zero_point is not None:
+            setting = setting._replace(zero_point=setting.zero_point - 2.5 * math.log10(2) * exponent)
+    return pixels.astype(np.float32, copy=False), setting
 
 
 def fill_values(pixels: np.ndarray) -> np.ndarray:

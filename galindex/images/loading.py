@@ -1,7 +1,9 @@
 """Read one image, from a source, from bytes or from an array."""
 
 import io
+import math
 import weakref
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -10,14 +12,16 @@ import numpy as np
 from galindex.images.aligning import join_bands
 from galindex.images.arrays import array_raster
 from galindex.images.bands import are_rivals, find_band, missing_bands, names_band
-from galindex.images.cutout import GREY_BANDS, Cutout
+from galindex.images.calibration import zero_point_of
+from galindex.images.cutout import GREY_BANDS, Cutout, Setting
 from galindex.images.files import kept_open, open_file, signature_of
 from galindex.images.finishing import finish
 from galindex.images.formats import open_images
-from galindex.images.raster import ALL, Raster, Stack, calibrated, with_bands
+from galindex.images.raster import ALL, Raster, Stack, box_corner, calibrated, with_bands
 from galindex.images.reading import Reading
 from galindex.images.refusal import UnusableError, check_shape, decoding
 from galindex.images.screening import screen_cutout
+from galindex.images.sky import direction
 from galindex.images.source import Source
 
 PLAIN = Reading()
@@ -29,16 +33,27 @@ def read(source: Source, usual_bands: tuple[str, ...] = (), *, screen: bool = Tr
     Raises:
         BadImageError: Whatever is wrong with the file.
     """
-    reading = replace(source.reading, usual_bands=usual_bands)
+    cutout = _read(source, replace(source.reading, usual_bands=usual_bands), screen)
+    scale = source.part.get("pixel_scale") or (None if cutout.setting.sky else source.part.get("usual_scale"))
+    return replace(cutout, setting=cutout.setting._replace(pixel_scale=scale)) if scale else cutout
+
+
+def _read(source: Source, reading: Reading, screen: bool) -> Cutout:
     with decoding(source):
         if "box" in source.part:
-            return _cut(open_field(source, usual_bands), source, screen)
+            return _cut(open_field(source, reading.usual_bands), source, screen)
         if "row" in source.part:
             return _whole(
                 _row(keep_open(source, source.reading), source.part["row"]), reading, str(source), screen
             )
         with ExitStack() as files:
-            return _whole(_single(_open(source.paths, reading, files)), reading, str(source), screen)
+            return _whole(
+                _single(_open(source.paths, reading, files)),
+                reading,
+                str(source),
+                screen,
+                source.part.get("position"),
+            )
 
 
 def read_bytes(data: bytes, name: str, reading: Reading = PLAIN, *, screen: bool = True) -> Cutout:
@@ -58,7 +73,7 @@ def read_array(
     """
     with decoding("array"):
         given = array_raster(np.asanyarray(array), replace(reading, cut=None))
-        turned = replace(given, window=lambda *_: given.window(ALL, ALL)[::-1])
+        turned = replace(given, window=lambda *_: given.window(ALL, ALL)[::-1], upwards=True)
         cutout = _whole(turned if upwards and given.linear else given, reading, "array", screen)
     return replace(cutout, pixels=cutout.pixels.copy())
 
@@ -117,12 +132,20 @@ def _row(images: Raster | Stack, row: int) -> Raster:
     return images.raster(row)
 
 
-def _whole(raster: Raster, reading: Reading, origin: str, screen: bool) -> Cutout:
+def _whole(
+    raster: Raster, reading: Reading, origin: str, screen: bool, position: Sequence[float] | None = None
+) -> Cutout:
+    """`position` is that of the object in a table."""
     (rows, columns), raster = raster.shape, with_bands(raster, reading)
     check_shape(rows, columns, len(raster.bands), PLAIN)
     raster = calibrated(raster)
-    position = raster.centre or _position(raster, (columns - 1) / 2, (rows - 1) / 2)
-    return _checked(finish(raster.window(ALL, ALL), raster, origin, position), reading, screen)
+    middle = raster.centre or _position(raster, (columns - 1) / 2, (rows - 1) / 2)
+    setting = _setting(raster, 0, 0, reading)
+    if position and raster.sky and middle:
+        [x], [y] = raster.sky.pixels(*np.array(position)[:, None])
+        is_facing = direction(*position) @ direction(*middle) > 0 and math.isfinite(x + y)
+        setting = setting._replace(target=(float(x), float(y)) if is_facing else (math.inf, math.inf))
+    return _checked(finish(raster.window(ALL, ALL), raster, origin, middle, setting), reading, screen)
 
 
 def _cut(field: Raster, source: Source, screen: bool) -> Cutout:
@@ -132,8 +155,29 @@ def _cut(field: Raster, source: Source, screen: bool) -> Cutout:
     x, y = box["x"], box["y"]
     size = box["size"] or fitting_size(field, x, y)
     check_shape(size, size, len(field.bands), PLAIN)
-    cutout = finish(field.box(x, y, size).copy(), field, str(source), _position(field, x, y))
+    left, top = box_corner(x, y, size)
+    setting = _setting(field, left, top, source.reading)._replace(target=(x - left, y - top))
+    cutout = finish(field.box(x, y, size).copy(), field, str(source), _position(field, x, y), setting)
     return _checked(cutout, source.reading, screen)
+
+
+def _setting(raster: Raster, left: int, top: int, reading: Reading) -> Setting:
+    sky = raster.sky or None
+    if sky and (left or top):
+        sky = sky.starting_at(left, top)
+    # Bands that were aligned have the pixels of the file whose grid they took, wherever they now start.
+    column, row = (sky.left, sky.top) if sky else (left, raster.shape[0] - 1 - top if raster.upwards else top)
+    zero_point = zero_point_of(raster) if raster.linear else None
+    return Setting(
+        column,
+        row,
+        raster.upwards,
+        sky,
+        None,
+        None if sky else reading.pixel_scale,
+        zero_point,
+        "beam" in raster.unit.lower(),
+    )
 
 
 def _position(raster: Raster, x: float, y: float) -> tuple[float, float] | None:

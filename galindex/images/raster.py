@@ -29,6 +29,7 @@ class Raster:
         is_surface_brightness: Whether values are per solid angle, and not per pixel.
         unit: As the file gives it.
         chips: For a wide field, the numbers of the extensions that hold the camera's other detectors.
+        upwards: Whether the file counts its rows from the bottom.
     """
 
     shape: tuple[int, int]
@@ -41,10 +42,11 @@ class Raster:
     is_surface_brightness: bool = False
     unit: str = ""
     chips: tuple[int, ...] = ()
+    upwards: bool = False
 
     def box(self, x: float, y: float, size: int) -> np.ndarray:
         """The square around a point, with NaN beyond the edges so that the point stays in the middle."""
-        top, left = round(y - (size - 1) / 2), round(x - (size - 1) / 2)
+        left, top = box_corner(x, y, size)
         rows = slice(max(top, 0), min(top + size, self.shape[0]))
         columns = slice(max(left, 0), min(left + size, self.shape[1]))
         if rows.start >= rows.stop or columns.start >= columns.stop:
@@ -55,6 +57,10 @@ class Raster:
         padded = np.full((size, size, len(self.bands)), np.nan, np.result_type(inside, np.float32))
         padded[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left] = inside
         return padded
+
+
+def box_corner(x: float, y: float, size: int) -> tuple[int, int]:
+    return round(x - (size - 1) / 2), round(y - (size - 1) / 2)
 
 
 class RowNames(NamedTuple):
@@ -96,7 +102,7 @@ def calibrated(raster: Raster) -> Raster:
     if len(raster.bands) == 1:
         return raster
     order = bluest_first(raster.bands)
-    if order == sorted(order) and not raster.zero_points:
+    if order == sorted(order) and len(set(raster.zero_points or ())) < 2:
         return raster
 
     def window(rows: slice, columns: slice) -> np.ndarray:
@@ -106,4 +112,5 @@ def calibrated(raster: Raster) -> Raster:
             return pixels * 10 ** (-0.4 * (zero_points - zero_points[0]))
         return pixels
 
-    return replace(raster, bands=tuple(raster.bands[i] for i in order), window=window, zero_points=None)
+    shared = raster.zero_points and (raster.zero_points[order[0]],) * len(order)
+    return replace(raster, bands=tuple(raster.bands[i] for i in order), window=window, zero_points=shared)

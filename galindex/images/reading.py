@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any, Literal
 
 from galindex.errors import GalindexError
@@ -9,6 +10,7 @@ from galindex.images.bands import are_unnamed
 from galindex.images.refusal import MAX_BANDS, MAX_BOX_SIDE, MIN_SIDE
 
 ALWAYS_A_FIELD = 1024  # pixels
+MAX_PIXEL_SCALE = 3600  # arcseconds
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Reading:
         field_side: With `cut`, an image with no side this long is a cutout already, and is taken whole.
         usual_bands: Those of all the index's images. Without `bands`, they are taken from a file that has
             more, and name planes that have no names.
+        pixel_scale: Arcseconds for each pixel.
     """
 
     hdu: str | int | None = None
@@ -30,6 +33,7 @@ class Reading:
     cutout_size: int | None = None
     field_side: int = 0
     usual_bands: tuple[str, ...] = ()
+    pixel_scale: float | None = None
 
     def overridden(self, options: Mapping[str, Any]) -> "Reading":
         """With the options that a user gave. Empty text, or "none" for `cut`, restores a default."""
@@ -50,6 +54,12 @@ class Reading:
             if size and not MIN_SIDE <= size <= MAX_BOX_SIDE:
                 raise GalindexError(f"`cutout_size={size}`: expected {MIN_SIDE} to {MAX_BOX_SIDE} pixels")
             reading = replace(reading, cutout_size=int(size) or None)
+        if (scale := options.get("pixel_scale")) is not None:
+            if not (isinstance(scale, Real) and 0 <= float(scale) <= MAX_PIXEL_SCALE):
+                raise GalindexError(
+                    f"`pixel_scale=` is {scale!r}; give arcseconds for each pixel, such as 0.396"
+                )
+            reading = replace(reading, pixel_scale=float(scale) or None)
         return reading
 
     def for_fields_like(self, side: int) -> "Reading":

@@ -45,13 +45,23 @@ class Sky:
         return self._wcs is not None
 
     def starting_at(self, x: float, y: float) -> "Sky":
-        return replace(self, left=self.left + x, top=self.top - y)
+        moved = replace(self, left=self.left + x, top=self.top - y)
+        vars(moved)["_wcs"] = self._wcs  # parsed once for all the boxes of a field
+        return moved
 
     @cached_property
     def pixel_area(self) -> float:
         """In square degrees, at the first pixel."""
         origin, right, down = direction(*self.degrees(np.array([0, 1, 0]), np.array([0, 0, 1]))).T
         return float(np.degrees(np.degrees(np.linalg.norm(np.cross(right - origin, down - origin)))))
+
+    def around(self, x: float, y: float) -> tuple[float, float, np.ndarray]:
+        """A pixel's RA and Dec, and the matrix from columns and rows to arcseconds east and north there."""
+        ra, dec = self.degrees(np.array([x, x + 1, x]), np.array([y, y, y + 1]))
+        turn, rise = np.radians(ra[1:] - ra[0]), np.radians(dec)
+        east = np.cos(rise[1:]) * np.sin(turn)
+        north = np.sin(rise[1:] - rise[0]) + np.cos(rise[1:]) * np.sin(rise[0]) * 2 * np.sin(turn / 2) ** 2
+        return float(ra[0] % 360), float(dec[0]), 3600 * np.degrees([east, north])
 
     def position(self, x: float, y: float) -> tuple[float, float] | None:
         [ra], [dec] = self.degrees(np.array([x]), np.array([y]))

@@ -5,6 +5,13 @@ from typing import Any
 
 from galindex.images.reading import Reading
 
+AIM_KEYS = ("position", "pixel_scale", "usual_scale")
+
+
+def aim_of(part: dict[str, Any] | None) -> dict[str, Any]:
+    """What changes the measurements of a picture, though not its pixels."""
+    return {key: part[key] for key in AIM_KEYS if key in part} if part else {}
+
 
 @dataclass(frozen=True, slots=True)
 class Source:
@@ -16,7 +23,9 @@ class Source:
         signature: The files' sizes and times, which change when they do.
         part: Empty for a plain file. Otherwise any of `hdu` (name or number), `bands` (names), `files`
             (the paths of the bands after the first), `row` (of a stack) and `box` (`x`, `y` and `size`
-            in a field, in pixels from the top left; a size of None follows the object's extent).
+            in a field, in pixels from the top left; a size of None follows the object's extent); and for
+            measuring, `position` (a table's RA and Dec for a whole file) and `pixel_scale`, or the index's
+            `usual_scale`, which yields to a WCS.
         label: What the file itself calls the galaxy, as a stack may.
         folder: The name of the folder that would serve as a label.
         stem: For a row of a stack that has no ids, what stands before the row's number in `id`.

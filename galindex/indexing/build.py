@@ -11,7 +11,7 @@ import numpy as np
 from galindex.catalogues.names import LabelChoices
 from galindex.errors import BadImageError, GalindexError
 from galindex.features.families import feature_names
-from galindex.features.pipeline import Pipeline
+from galindex.features.pipeline import STEPS_VERSION, Pipeline
 from galindex.images.reading import Reading
 from galindex.indexing.ingest import Ingestion
 from galindex.indexing.own_vectors import OwnVectors
@@ -29,7 +29,7 @@ from galindex.store.writer import Writer, published_manifest, writing
 if TYPE_CHECKING:
     from galindex.model.recipe import Recipe
 
-IMAGE_OPTIONS = ("hdu", "bands", "cut", "cutout_size", "labels_from_folders")
+IMAGE_OPTIONS = ("hdu", "bands", "cut", "cutout_size", "pixel_scale", "labels_from_folders")
 
 
 def build_index(
@@ -41,6 +41,7 @@ def build_index(
     seed: int | None,
     vectors: PathLike | np.ndarray | None,
     replace: bool,
+    remeasure: bool,
 ) -> None:
     """Galaxies change only in a draft, so the index stays as it was until the new model is published."""
     from galindex.indexing.refit import refit
@@ -50,6 +51,8 @@ def build_index(
     remembered = published_manifest(folder)
     current = None if replace else remembered
     recipe = _recipe(config, seed, remembered, current, has_vectors=vectors is not None)
+    if remeasure and recipe.subject == "vector":
+        raise GalindexError("`remeasure=True` reads images again, and your own vectors have none")
     if config is not None:
         paths = paths or (recipe.sources if vectors is None else [])
         options = _completed(options, recipe)
@@ -78,7 +81,7 @@ def build_index(
             _start_draft(writer, current, inputs, [own.identity], Pipeline((), False), own.features)
             own.store(writer, _next_run(current), None)
         else:
-            _draft_images(writer, current, inputs, recipe)
+            _draft_images(writer, current, inputs, recipe, remeasure)
         manifest = writer.manifest()
         if not manifest.count:
             raise GalindexError(f"{folder} holds no galaxies to fit on; `ingest` some first")
@@ -190,9 +193,12 @@ def _reading_to_remember(inputs: Inputs) -> Reading:
     return inputs.reading.for_fields_like(longest_side(first)) if first else inputs.reading
 
 
-def _draft_images(writer: Writer, current: Manifest | None, inputs: Inputs, recipe: "Recipe") -> None:
+def _draft_images(
+    writer: Writer, current: Manifest | None, inputs: Inputs, recipe: "Recipe", remeasure: bool
+) -> None:
     reading = current.pipeline.reading if current else Reading()
-    pipeline = Pipeline(tuple(recipe.families), recipe.subject == "galaxy", reading, recipe.stretch)
+    steps = current.pipeline.steps if current and not remeasure else STEPS_VERSION
+    pipeline = Pipeline(tuple(recipe.families), recipe.subject == "galaxy", reading, recipe.stretch, steps)
     if current and (recipe.subject == "vector" or current.pipeline.covers(pipeline)):
         pipeline, features = current.pipeline, current.features
     else:

@@ -5,8 +5,9 @@ from collections.abc import Container
 from typing import Literal
 
 from galindex.errors import BadImageError
+from galindex.features.description import Description
 from galindex.images.formats import id_of
-from galindex.images.source import Source
+from galindex.images.source import Source, aim_of
 from galindex.store.edit import Edit
 from galindex.store.layout import Record
 
@@ -28,6 +29,12 @@ def is_as_stored(record: Record, source: Source) -> bool:
         source.signature,
         source.part,
     )
+
+
+def is_measured_anew(record: Record, source: Source, new: Description) -> bool:
+    """Whether the same picture has another position or pixel scale, and that changes what was measured."""
+    was, now = (record.radius, record.flags, record.measured), (new.radius, new.flags, new.measured)
+    return aim_of(record.part) != aim_of(source.part) and was != now
 
 
 def judge(edit: Edit, source: Source, content: str, inputs: Container[int]) -> tuple[Verdict, int | None]:

@@ -116,8 +116,15 @@ class Ingestion:
         verdict, row = identity.judge(edit, source, content, self._scan.claims)
         if verdict == "copy":
             return verdict
+        was_renamed = verdict == "renamed"
         record = Record(source.id) if row is None else edit.record(row)
-        if verdict == "renamed":
+        if (
+            row is not None
+            and isinstance(new, Description)
+            and identity.is_measured_anew(record, source, new)
+        ):
+            verdict = "replaced"
+        if was_renamed:
             record = record._replace(id=source.id, former_id=record.id)
         record = self._with_own_label(edit, identity.located(record, source), source, is_new=row is None)
         if row is not None and verdict != "replaced":
@@ -145,6 +152,7 @@ class Ingestion:
         else:  # a new picture of the same galaxy keeps its label and catalogue values
             edit.drop(row)
             self._replaced.add(record.id)
+            record = with_row(record, is_new=False) if was_renamed else record
         edit.add(record, new.features, new.preview)
         return verdict
 

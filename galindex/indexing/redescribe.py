@@ -76,6 +76,6 @@ def _refuse(failures: Sequence[BadImageError]) -> None:
         log.warning(str(failure))
     if failures:
         raise GalindexError(
-            f"the new recipe needs the images again, and {len(failures):,} cannot be read, such as "
+            f"the images are needed again, and {len(failures):,} cannot be read, such as "
             f"{failures[0].item}. Nothing was changed. `ingest` them again, or `remove` their ids"
         )

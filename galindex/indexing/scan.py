@@ -10,7 +10,7 @@ from typing import Any
 from galindex.errors import BadImageError
 from galindex.features.job import KILLED_ITS_WORKER, Task
 from galindex.images.formats import id_of
-from galindex.images.source import Source
+from galindex.images.source import Source, aim_of
 from galindex.indexing import identity
 from galindex.indexing.stacks import following_pictures
 from galindex.inputs.inputs import Inputs
@@ -79,6 +79,7 @@ class Scan:
         self.claims.add(claim)
         self.new_labels.update([source.label] if source.label else ())
         earlier = here if here and here.id == source.id else view.record_of(source.id)
+        source = self._inputs.aimed(source, earlier or here)
         if earlier and identity.is_as_stored(earlier, source):
             self.counts["unchanged"] += 1
             if source.label and source.label != earlier.own_label:
@@ -90,7 +91,10 @@ class Scan:
                 return
             self.removed[source.location] = earlier = removed
         self.is_risky |= view.skip_reason(str(source)) == KILLED_ITS_WORKER
-        yield Task(source, earlier.content, earlier.own_ra, earlier.own_dec) if earlier else Task(source)
+        if earlier and aim_of(earlier.part) == aim_of(source.part):
+            yield Task(source, earlier.content, earlier.own_ra, earlier.own_dec)
+        else:
+            yield Task(source)
 
     def withhold_row(self, view: View, galaxy_id: str, path: str, location: str) -> None:
         """The row of a refused image must not go to a galaxy from elsewhere that has the same id."""

@@ -42,8 +42,9 @@ def _identified(rows: list[Source], view: View, inputs: Inputs) -> list[Source]:
     for name, record in known.items():
         unclaimed[record.content] += [name] * (record.signature != signature)
     tasks = [Task(row) for number, row in enumerate(rows) if number not in ids]
-    hashing = replace(view.manifest.pipeline, families=())
-    for (row, *_), content in describe_all(hashing, tasks, len(tasks), **inputs.workers):
+    for (row, *_), content in describe_all(
+        view.manifest.pipeline, tasks, len(tasks), only_hashes=True, **inputs.workers
+    ):
         if names := unclaimed.get(str(content)):
             ids[row.part["row"]] = names.pop(names.index(row.id) if row.id in names else 0)
 

@@ -13,8 +13,9 @@ from galindex.catalogues.limits import MAX_BYTES
 from galindex.catalogues.names import COLUMN_OPTIONS, LabelChoices
 from galindex.errors import BadImageError, GalindexError, whole_number
 from galindex.images.files import is_archive
+from galindex.images.formats import is_fits
 from galindex.images.reading import Reading
-from galindex.images.source import Source
+from galindex.images.source import Source, aim_of
 from galindex.inputs.options import InputOptions
 from galindex.inputs.stack_names import told_apart
 from galindex.store.layout import Manifest, Record, text_bytes
@@ -126,6 +127,21 @@ class Inputs:
                 part.pop(name, None)
                 part |= {name: before[name]} if name in before else {}
         return source if part == source.part else replace(source, part=part)
+
+    def aimed(self, source: Source, earlier: Record | None) -> Source:
+        """With the position and pixel scale that are given now, or else those that it had in the index."""
+        aim, scale = aim_of(earlier and earlier.part), self.reading.pixel_scale
+        if self.options.get("pixel_scale") is not None:
+            aim = {key: aim[key] for key in aim.keys() & {"position"}} | (
+                {"pixel_scale": scale} if scale else {}
+            )
+        elif scale and not earlier:
+            aim["usual_scale"] = scale
+        if not source.is_whole_file:
+            aim.pop("position", None)
+        elif self.join and self.join.catalogue.has_positions and is_fits(source.path):
+            aim |= {"position": position} if (position := self.join.position(source)) else {}
+        return replace(source, part=source.part | aim) if aim else source
 
     def _with_parts(self, found: Iterator[Source | BadImageError]) -> Iterator[Source | BadImageError]:
         is_used = False

@@ -59,6 +59,10 @@ class Join:
         }
         return dict(zip(rows, self.catalogue.entries([*rows.values()]), strict=True))
 
+    def position(self, source: Source) -> list[float] | None:
+        row = self._row_for(source.id, source.path)
+        return None if row is None else self.catalogue.position(row)
+
     def match_indexed(self, view: View) -> list[str]:
         """The table's ids that are already in the index, in the index's order."""
         found = sorted((row, name) for name in self._row_by_id if (row := view.find_id(name)) is not None)

@@ -25,6 +25,7 @@ class InputOptions(TypedDict, total=False):
     bands: str | Sequence[str] | None
     cut: Literal["catalogue", "detect", "none"] | None
     cutout_size: int | None
+    pixel_scale: float | None
     workers: int | None
     scheduler: str | None
 

@@ -56,6 +56,7 @@ def build(
     seed: int | None = None,
     vectors: PathLike | np.ndarray | None = None,
     replace: bool = False,
+    remeasure: bool = False,
     **options: Unpack[InputOptions],
 ) -> "Index":
     """Describe the images, fit the mask and normalisation, and return the open index.
@@ -63,13 +64,22 @@ def build(
     Run again, it resumes or refits and drops nothing. With no sources it uses those in `config`, or refits
     from the store. `config`, `seed` and the options default to the index's own. `vectors` indexes your own
     embeddings, one for each row of `labels`. `replace` starts with no galaxies; the old index stays
-    searchable until the new one is complete.
+    searchable until the new one is complete. `remeasure` reads an older index's images again, by today's steps.
     """
     from galindex.indexing.build import build_index
 
     check_keywords(options, InputOptions)
     folder, paths = Path(index).expanduser(), absolute_paths(sources)
-    build_index(folder, paths, options, config=config, seed=seed, vectors=vectors, replace=replace)
+    build_index(
+        folder,
+        paths,
+        options,
+        config=config,
+        seed=seed,
+        vectors=vectors,
+        replace=replace,
+        remeasure=remeasure,
+    )
     return Index(folder)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from galindex import __version__
-from galindex.catalogues.names import RESERVED_SUFFIX
+from galindex.catalogues.own_columns import RESERVED_SUFFIX, own_column
 from galindex.neighbours import flat
 from galindex.output.atomic import replacing
 from galindex.store.reader import Snapshot
@@ -38,16 +38,18 @@ def export(snapshot: Snapshot, output: Path) -> None:
     check_suffix(output, others=", or for the searched vectors .npz .faiss")
     manifest, columns = snapshot.manifest, dict[str, Any]()
     features = dict(zip(manifest.features, snapshot.descriptors(rows).T, strict=True))
-    for name in dict.fromkeys(["id", *manifest.columns]):
+    for name in manifest.all_columns:
         column = snapshot.column(name)
-        values = snapshot.texts(name, rows) if column.dtype.kind == "S" else _numbers(column[rows])
+        values = snapshot.texts(name, rows) if column.dtype.kind == "S" else _numbers(name, column[rows])
         columns[name + RESERVED_SUFFIX * (name in features)] = values
     if manifest.classes:
         columns["label_source"] = [manifest.label_source(record) for _, record in snapshot.records()]
     write_table(columns | features, output, provenance=provenance(snapshot))
 
 
-def _numbers(values: np.ndarray) -> np.ndarray:
+def _numbers(name: str, values: np.ndarray) -> np.ndarray:
     """Columns are stored as float64, and a plate number should not come out as 266.0."""
+    if own := own_column(name):
+        return np.ma.array(values == 1, mask=np.isnan(values)) if own.kind is bool else values
     is_whole = (values == np.trunc(values)) & (np.abs(values) < 2**53)
     return values.astype(np.int64) if is_whole.all() else values

@@ -6,15 +6,17 @@ from pathlib import Path
 
 from galindex.catalogues.fingerprint import fingerprint
 from galindex.errors import BadImageError, GalindexError
-from galindex.store import layout
+from galindex.store import environment, layout
 
 
-def check_target(output: Path, index: Path, inputs: Collection[str]) -> None:
+def check_target(output: Path, index: Path | None, inputs: Collection[str]) -> None:
     """Files are compared by identity, so no link or other spelling gets past.
 
     `inputs` has absolute paths, and the fingerprints of tables.
     """
-    real, folder = Path(os.path.realpath(output)), Path(os.path.realpath(index))
+    real = Path(os.path.realpath(output))
+    index = index or next((folder for folder in real.parents if environment.data_file(folder).exists()), None)
+    folder = Path(os.path.realpath(index or os.devnull))
     is_file = os.path.isfile(real)
     own_parts = (layout.STORE_FOLDER, layout.VECTOR_FOLDER)
     if (is_file and real.is_relative_to(folder)) or any(

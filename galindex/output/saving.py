@@ -28,12 +28,15 @@ def check_output(output: Path, *, pictured: bool = True) -> None:
 def save(results: Sequence[Tabular], output: Path, provenance: Mapping[str, str]) -> None:
     pictured = [result for result in results if isinstance(result, Pictured)]
     check_output(output, pictured=len(pictured) == len(results))
-    suffix = output.suffix.lower()
-    if suffix not in SHEET_SUFFIXES:
+    if output.suffix.lower() not in SHEET_SUFFIXES:
         write_table([row for result in results for row in result.to_rows()], output, provenance=provenance)
         return
+    save_sheet(pictured, output, provenance)
+
+
+def save_sheet(results: Sequence[Pictured], output: Path, provenance: Mapping[str, str]) -> None:
     from galindex.output.sheets import as_page, as_png, sections
 
-    sheet = sections(pictured)
+    sheet, suffix = sections(results), output.suffix.lower()
     with replacing(output) as draft:
         draft.write_bytes(as_png(sheet) if suffix == ".png" else as_page(sheet, provenance))

@@ -7,11 +7,22 @@ from html import escape
 from typing import NamedTuple
 
 from galindex.progress import log
-from galindex.results import Galaxy, Gallery, Outlier, Outliers, Pictured, SearchResult, data_uri
+from galindex.results import (
+    Drawings,
+    Galaxy,
+    Gallery,
+    Measurement,
+    Outlier,
+    Outliers,
+    Pictured,
+    SearchResult,
+    data_uri,
+)
 
-SIDE, GAP, LINE, HEADING, COLUMNS = 144, 12, 17, 36, 7
+SIDE, DRAWING_SIDE, GAP, LINE, HEADING, COLUMNS = 144, 240, 12, 17, 36, 7
 MAX_PNG_HEIGHT = 30_000  # many viewers refuse a taller picture
 PAPER, BLANK, INK, FAINT, ACCENT = "#0d1017", "#1a1f2b", "#e8ebf2", "#98a2b6", "#f2b866"
+LEGEND = "Blue: the centre, and the half-light (thick) and Petrosian ellipses. Orange: masked. White: the position."
 
 
 class Tile(NamedTuple):
@@ -23,6 +34,7 @@ class Tile(NamedTuple):
 class Section(NamedTuple):
     title: str
     tiles: list[Tile]
+    side: int = SIDE
 
 
 def sections(results: Iterable[Pictured]) -> list[Section]:
@@ -33,7 +45,8 @@ def as_html(sheet: Sequence[Section]) -> str:
     """A fragment styled inline, which leaves the rest of a notebook alone."""
     body = "".join(
         f'<div style="font-size:16px;margin:{GAP}px 0">{escape(section.title)}</div>'
-        f'<div style="display:flex;flex-wrap:wrap;gap:{GAP}px">{"".join(map(_figure, section.tiles))}</div>'
+        f'<div style="display:flex;flex-wrap:wrap;gap:{GAP}px">'
+        f"{''.join(_figure(tile, section.side) for tile in section.tiles)}</div>"
         for section in sheet
     )
     style = f"background:{PAPER};color:{INK};font:13px/1.3 system-ui,sans-serif;padding:4px 16px 16px"
@@ -59,7 +72,8 @@ def as_png(sheet: Sequence[Section]) -> bytes:
     from galindex.images.formats.png import OWN_MARK
 
     headings, tiles, height = _arranged(sheet)
-    width = GAP + COLUMNS * (SIDE + GAP)
+    side = sheet[0].side
+    width = GAP + COLUMNS * (side + GAP)
     picture = Image.new("RGB", (width, height), PAPER)
     draw = ImageDraw.Draw(picture)
     # Pillow's own font has few letters beyond ASCII.
@@ -78,15 +92,15 @@ def as_png(sheet: Sequence[Section]) -> bytes:
     for top, title in headings:
         write((GAP, top + 4), title, large, INK, width - 2 * GAP)
     for left, top, tile in tiles:
-        frame = (left, top, left + SIDE - 1, top + SIDE - 1)
+        frame = (left, top, left + side - 1, top + side - 1)
         draw.rectangle(frame, BLANK)
         if tile.preview:
             preview = Image.open(io.BytesIO(tile.preview)).convert("RGB")
-            picture.paste(ImageOps.pad(preview, (SIDE, SIDE), color=BLANK), (left, top))
+            picture.paste(ImageOps.pad(preview, (side, side), color=BLANK), (left, top))
         if tile.is_reference:
             draw.rectangle(frame, outline=ACCENT, width=2)
         for number, line in enumerate(tile.lines):
-            write((left, top + SIDE + 4 + number * LINE), line, small, FAINT if number else INK, SIDE)
+            write((left, top + side + 4 + number * LINE), line, small, FAINT if number else INK, side)
     (mark := PngInfo()).add_text(*OWN_MARK)  # so that it is never taken for a cutout
     picture.save(encoded := io.BytesIO(), "PNG", pnginfo=mark)
     return encoded.getvalue()
@@ -95,7 +109,7 @@ def as_png(sheet: Sequence[Section]) -> bytes:
 def _arranged(sheet: Sequence[Section]) -> tuple[list[tuple[int, str]], list[tuple[int, int, Tile]], int]:
     """Where each heading and tile goes, and the height of the whole."""
     tiles: list[tuple[int, int, Tile]] = []
-    headings, top, pitch = [], GAP, SIDE + 3 * LINE + GAP
+    headings, top, pitch = [], GAP, sheet[0].side + 3 * LINE + GAP
     for section in sheet:
         headings.append((top, section.title))
         top += HEADING
@@ -104,7 +118,7 @@ def _arranged(sheet: Sequence[Section]) -> tuple[list[tuple[int, str]], list[tup
             if top + (row + 1) * pitch > MAX_PNG_HEIGHT:
                 log.warning(f"The PNG has room for the first {len(tiles):,} pictures; .html holds them all.")
                 return headings, tiles, top + row * pitch
-            tiles.append((GAP + column * (SIDE + GAP), top + row * pitch, tile))
+            tiles.append((GAP + column * (section.side + GAP), top + row * pitch, tile))
         top += math.ceil(len(section.tiles) / COLUMNS) * pitch
     return headings, tiles, top
 
@@ -120,8 +134,18 @@ def _sections(result: Pictured) -> Iterator[Section]:
                 yield Section(Outliers.TITLES[kind], [tile for one in found for tile in _outlier_tiles(one)])
     elif isinstance(result, Gallery):
         yield Section(f"{len(result.galaxies):,} of {result.total:,}", [*map(_tile, result.galaxies)])
+    elif isinstance(result, Drawings):
+        yield Section(LEGEND, [_drawing_tile(*pair) for pair in result.pictured], DRAWING_SIDE)
     elif isinstance(result, Galaxy):
         yield Section(result.id, [_tile(result)])
+
+
+def _drawing_tile(row: Measurement, drawing: bytes) -> Tile:
+    sizes = ""
+    if row.cutout_radius is not None:
+        sizes = f"radius {row.cutout_radius:.1f} px, b/a {row.cutout_axis_ratio:.2f}"
+        sizes += " (proxies)" if row.cutout_proxy else f", n {row.cutout_sersic_index:.1f}"
+    return Tile(drawing, (row.id, sizes, row.cutout_flags.replace(",", ", ")))
 
 
 def _outlier_tiles(outlier: Outlier) -> list[Tile]:
@@ -139,12 +163,12 @@ def _tile(galaxy: Galaxy, remark: str = "") -> Tile:
     return Tile(galaxy.preview, (galaxy.id, galaxy.label or "no label", remark))
 
 
-def _figure(tile: Tile) -> str:
+def _figure(tile: Tile, side: int) -> str:
     outline = f"outline:2px solid {ACCENT};" if tile.is_reference else ""
-    box = f"display:block;width:{SIDE}px;height:{SIDE}px;margin:0 0 4px;background:{BLANK};{outline}"
+    box = f"display:block;width:{side}px;height:{side}px;margin:0 0 4px;background:{BLANK};{outline}"
     name, *rest = map(escape, tile.lines)
     picture = f'<div style="{box}"></div>'
     if tile.preview:
         picture = f'<img src="{data_uri(tile.preview)}" alt="{name}" style="{box}object-fit:contain">'
     caption = f'{name}<div style="color:{FAINT}">{"<br>".join(rest)}</div>'
-    return f'<figure style="margin:0;width:{SIDE}px;overflow-wrap:anywhere">{picture}{caption}</figure>'
+    return f'<figure style="margin:0;width:{side}px;overflow-wrap:anywhere">{picture}{caption}</figure>'

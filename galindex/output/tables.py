@@ -5,12 +5,14 @@ import json
 import math
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
+from galindex.catalogues.own_columns import Column, own_column
 from galindex.errors import GalindexError
+from galindex.features.families import meaning_of
 from galindex.output.atomic import replacing
 from galindex.parallel.host import quietly
 
@@ -18,14 +20,13 @@ if TYPE_CHECKING:
     import numpy as np
     from astropy.table import Table
 
-    Rows = Sequence[Mapping[str, Any]] | Mapping[str, Sequence[Any] | np.ndarray]
+    Rows = Sequence[Mapping[str, Any]] | Mapping[str, Iterable[Any]]
 
-_UCDS = {"id": "meta.id;meta.main", "ra": "pos.eq.ra;meta.main", "dec": "pos.eq.dec;meta.main"}
-_UNITS = {"ra": "deg", "dec": "deg"}
 _FORMULA = re.compile(r"\s*[=+@-]|[\t\r]")
 _SIGNED_NUMBER = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _OUTSIDE_FITS = re.compile(r"[^ -~]")
 _OUTSIDE_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_FITS_KEYS = {"ucd": "TUCD", "description": "TCOMM"}  # as TOPCAT reads them
 _MAX_FITS_COLUMNS = 999
 _MAX_PADDING = 1 << 24  # characters that one long value may add to a column of fixed width
 
@@ -45,16 +46,17 @@ def write_table(rows: "Rows", path: str | os.PathLike[str], *, provenance: Mappi
         _WRITERS[Path(path).suffix.lower()](rows, draft, provenance)
 
 
-def write_csv(rows: "Rows", stream: TextIO, *, delimiter: str = ",") -> None:
+def write_csv(rows: "Rows", stream: TextIO, *, delimiter: str = ",", header: bool = True) -> None:
     """Write CSV in which an apostrophe stops a spreadsheet from running text as a formula."""
     columns = _columns(rows)
     table = csv.writer(stream, delimiter=delimiter, lineterminator="\n")
-    table.writerow(map(_spreadsheet_cell, columns))
+    if header:
+        table.writerow(map(_spreadsheet_cell, columns))
     table.writerows(map(_spreadsheet_cell, row) for row in zip(*columns.values(), strict=True))
 
 
 def to_astropy(rows: "Rows") -> "Table":
-    """An astropy table in which missing values are masked and `ra` and `dec` are in degrees."""
+    """An astropy table in which missing values are masked, and galindex's own columns have their units."""
     return _astropy_table(rows, str)
 
 
@@ -80,6 +82,8 @@ def _plain(value: Any) -> str | int | float | bool | None:
 
 
 def _spreadsheet_cell(value: Any) -> Any:
+    if value is None or (type(value) is float and math.isfinite(value)):
+        return value
     cell = _plain(value)
     if isinstance(cell, str):
         cell = re.sub("\r\n?", "\n", cell)  # Some versions of csv leave a lone return unquoted.
@@ -96,7 +100,7 @@ def _typed_column(name: str, values: Any, escape: Callable[[str], str] = str) ->
         return np.ma.masked_invalid(values, copy=False)
     cells = [_plain(value) for value in values]
     missing = np.array([cell is None for cell in cells], bool)
-    kinds = {type(cell) for cell in cells if cell is not None} or {float if name in _UNITS else str}
+    kinds = {type(cell) for cell in cells if cell is not None} or {_about(name).kind}
     exact_below = 2**53 if float in kinds else 2**63
     if is_id or str in kinds or any(isinstance(cell, int) and abs(cell) >= exact_below for cell in cells):
         texts = ["" if cell is None else escape(str(cell)) for cell in cells]
@@ -108,18 +112,32 @@ def _typed_column(name: str, values: Any, escape: Callable[[str], str] = str) ->
 
 
 def _astropy_table(rows: "Rows", escape: Callable[[str], str]) -> "Table":
-    from astropy.table import Column, MaskedColumn, Table
+    from astropy.table import Column as FullColumn
+    from astropy.table import MaskedColumn, Table
 
     columns = []
     for name, values in _columns(rows).items():
         cells = _typed_column(name, values, escape)
-        details = {"name": escape(name), "unit": _UNITS.get(name), "meta": _ucd_of(name)}
-        columns.append(MaskedColumn(cells, **details) if cells.mask.any() else Column(cells.data, **details))
+        details = {
+            "name": escape(name),
+            "meta": _details(name, "ucd"),
+            **_details(name, "unit", "description"),
+        }
+        columns.append(
+            MaskedColumn(cells, **details) if cells.mask.any() else FullColumn(cells.data, **details)
+        )
     return Table(columns, copy=False)
 
 
-def _ucd_of(name: str) -> dict[str, str]:
-    return {"ucd": _UCDS[name]} if name in _UCDS else {}
+def _about(name: str) -> Column:
+    """What a file says of a column. Only a feature has a dot in its name, and its unit is in words."""
+    if "." in name and (meaning := meaning_of(name)):
+        return Column(str(meaning))
+    return own_column(name) or Column(kind=str)
+
+
+def _details(name: str, *wanted: str) -> dict[str, str]:
+    return {key: value for key, value in _about(name)._asdict().items() if key in wanted and value}
 
 
 def _escape(forbidden: re.Pattern[str], text: str) -> str:
@@ -160,8 +178,8 @@ def _write_fits(rows: "Rows", path: Path, provenance: Mapping[str, str]) -> None
     with quietly():  # Long keywords and unusual column names.
         unit = fits.table_to_hdu(table)
         for number, name in enumerate(table.colnames, 1):
-            if name in _UCDS:
-                unit.header[f"TUCD{number}"] = _UCDS[name]
+            for key, text in _details(name, "ucd", "description").items():
+                unit.header[f"{_FITS_KEYS[key]}{number}"] = escape(text)
         for key, value in provenance.items():
             unit.header[escape(key).upper()] = escape(value)
         unit.writeto(path, overwrite=True)
@@ -190,9 +208,7 @@ def _write_parquet(rows: "Rows", path: Path, provenance: Mapping[str, str]) -> N
 
     arrays = {name: pa.array(_typed_column(name, values)) for name, values in _columns(rows).items()}
     fields = [
-        pa.field(
-            name, array.type, metadata=_ucd_of(name) | ({"unit": _UNITS[name]} if name in _UNITS else {})
-        )
+        pa.field(name, array.type, metadata=_details(name, "ucd", "unit", "description"))
         for name, array in arrays.items()
     ]
     with open(path, "wb") as stream:

@@ -30,7 +30,7 @@ COLUMN_ADVANTAGE = 200  # so many ids are read from their column in the time of 
 
 
 def request(reader: Reader, options: SearchOptions) -> Request:
-    reading: Any = {"hdu": options.get("hdu"), "bands": options.get("bands")}
+    reading: Any = {name: options.get(name) for name in ("hdu", "bands", "pixel_scale")}
     like, unlike = (
         [_example(reader, one, reading) for one in _listed(options.get(kind))] for kind in ("like", "unlike")
     )

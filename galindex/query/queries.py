@@ -11,6 +11,7 @@ from galindex.errors import BadImageError, GalindexError
 from galindex.features.description import Description
 from galindex.features.pipeline import Pipeline
 from galindex.images.cutout import Cutout
+from galindex.images.formats import id_of, is_fits
 from galindex.images.source import Source
 from galindex.inputs.inputs import Inputs
 from galindex.neighbours.exact import MAX_MAGNITUDE
@@ -32,7 +33,9 @@ class Query(NamedTuple):
 
 
 def quality_of(record: Record) -> Quality:
-    return Quality(record.radius, record.snr, tuple(filter(None, record.flags.split(","))))
+    return Quality(
+        record.radius, record.snr, tuple(filter(None, record.flags.split(","))), record.measured or {}
+    )
 
 
 def galaxy_at(view: View, row: int) -> Galaxy:
@@ -75,7 +78,6 @@ def from_image(reader: Reader, image: Image, inputs: Inputs) -> Query:
     pipeline = image_pipeline(reader)
     from galindex.features.describe import describe
     from galindex.images import loading
-    from galindex.images.formats import id_of
 
     if isinstance(image, Cutout):
         name, cutout = id_of(image.origin), image
@@ -107,16 +109,16 @@ def from_inputs(reader: Reader, inputs: Inputs, skip: Callable[[BadImageError], 
     entries = {}
     if join and tasks:
         join.report()
-        entries = (
-            join.entries((task.source.id, task.source.path) for task in tasks)
-            if join.catalogue.has_labels
-            else {}
-        )
+        if join.catalogue.has_labels or join.catalogue.has_positions:
+            entries = join.entries((task.source.id, task.source.path) for task in tasks)
     for (source, *_), outcome in describe_all(pipeline, tasks, len(tasks), **inputs.workers):
         if isinstance(outcome, BadImageError):
             skip(outcome)
         elif isinstance(outcome, Description):
-            yield _described(Record(source.id, entries.get((source.id, source.path), source).label), outcome)
+            entry = entries.get((source.id, source.path))
+            yield _described(
+                Record(source.id, *entry[1:4]) if entry else Record(source.id, source.label), outcome
+            )
 
 
 def image_pipeline(reader: Reader) -> Pipeline:
@@ -140,16 +142,14 @@ def _sources(reader: Reader, inputs: Inputs) -> Iterator[Source | BadImageError]
     for source in inputs.sources(cut_of=cut_of):
         if isinstance(source, Source):
             source = inputs.read_as_before(inputs.join.identify(source)[0] if inputs.join else source, stored)
+            source = inputs.aimed(source, stored(source.location))
         yield source
 
 
 def _holds_fits(reader: Reader) -> bool:
     """Then an array of flux is taken as astropy gives it, with the bottom row first."""
-    from galindex.images.formats import split_name
-
     with reader.snapshot() as snapshot:
-        format = split_name(next((record.path for _, record in snapshot.records()), ""))[1]
-    return format is not None and format.name == "FITS"
+        return is_fits(next((record.path for _, record in snapshot.records()), ""))
 
 
 def _described(record: Record, description: Description) -> Query:

@@ -20,6 +20,7 @@ from galindex.query.queries import Query, galaxy_at, quality_of
 from galindex.results import Classification, Neighbour, SearchResult
 from galindex.store.reader import Snapshot
 
+NO_GALAXY = {"empty": "there is no object in it, or none at its position", "star": "it looks like a star"}
 SPARE_NEIGHBOURS = 2  # for the query itself and a copy
 
 
@@ -56,7 +57,7 @@ def allowed_rows(snapshot: Snapshot, where: str | None = None) -> np.ndarray | N
     def compute() -> np.ndarray:
         from galindex.catalogues.where import matching
 
-        names = {*snapshot.manifest.columns, "id", "label"}
+        names = dict.fromkeys(["label", *snapshot.manifest.all_columns, *snapshot.manifest.features])
         return matching(where, snapshot.column, names, labels=snapshot.manifest.classes) & snapshot.present()
 
     return snapshot.cached(("where", where), compute)
@@ -104,10 +105,18 @@ class Inquiry:
         if snapshot.manifest.pipeline.is_galaxy and len(closest.rows):
             unusual = model.geometry.is_remote(closest.distances[0], snapshot.manifest.count)
             withheld = self._doubt(closest, voters) if winner else None
-        winner = None if withheld else winner
+        record, winner = query.record, None if withheld else winner
         confidence = votes.get(winner, 0) / len(labels) if winner else None
         return Classification(
-            query.record.id, winner, confidence, votes, unusual, withheld, quality_of(query.record)
+            record.id,
+            winner,
+            confidence,
+            votes,
+            unusual,
+            withheld,
+            quality_of(record),
+            ra=record.ra,
+            dec=record.dec,
         )
 
     def result(self) -> SearchResult:
@@ -149,6 +158,12 @@ class Inquiry:
     def _doubt(self, closest: Ranking, voters: Ranking) -> str | None:
         """Why the vote says nothing about this query, if it does not."""
         snapshot, kind, model = self._snapshot, self._query.record.kind, self._snapshot.fitted
+        for flag, reason in NO_GALAXY.items():
+            # The index may have a class for such objects, as a radio survey has for compact sources.
+            if flag in self._query.record.flags.split(","):
+                alike = sum(flag in snapshot.record(row).flags.split(",") for row in voters.rows)
+                if 2 * alike <= len(voters.rows):
+                    return reason
         if kind and "," not in kind and model.uses_colour:
             return "it has one band, and the index's types rest on colour"
         is_labelled_itself = closest.distances[0] == 0 and snapshot.record(closest.rows[0]).label is not None

@@ -8,7 +8,8 @@ from pathlib import PurePath
 from typing import Any
 
 from galindex.catalogues.labels import label_key
-from galindex.catalogues.names import RESERVED, RESERVED_SUFFIX, LabelChoices
+from galindex.catalogues.names import LabelChoices
+from galindex.catalogues.own_columns import RESERVED_SUFFIX, is_reserved
 from galindex.features.pipeline import Pipeline
 from galindex.images.reading import Reading
 from galindex.store.layout import Record
@@ -38,7 +39,7 @@ def upgraded_record(record: Record) -> Record:
     signature = " ".join(record.signature.split()[: 1 + len((record.part or {}).get("files", ()))])
     columns: dict[str, Any] = {}
     for name, value in (record.columns or {}).items():
-        while name.casefold() in RESERVED or name in columns:
+        while is_reserved(name) or name in columns:
             name += RESERVED_SUFFIX
         columns[name] = value
     return record._replace(signature=signature, columns=columns or None)

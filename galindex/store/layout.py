@@ -8,6 +8,7 @@ import orjson
 from xxhash import xxh3_64_digest, xxh3_64_intdigest, xxh3_128_digest
 
 from galindex.catalogues.names import LabelChoices
+from galindex.catalogues.own_columns import CUTOUT_COLUMNS, PREFIX
 from galindex.errors import DamagedIndexError
 from galindex.features.description import Description
 from galindex.features.pipeline import Pipeline
@@ -64,6 +65,7 @@ class Record(NamedTuple):
     label_source: int | None = None  # a position in the manifest's `authorities`
     overruled: dict[str, list[Any]] | None = None  # see `indexing/corrections.py`
     former_id: str | None = None  # the file's name, which still finds a galaxy that a table has named
+    measured: dict[str, Any] | None = None  # the other `cutout_*` columns, without that prefix
 
     def encode(self) -> bytes:
         is_bare = not self.path and self.label_source is None and not self.overruled and not self.content
@@ -72,7 +74,8 @@ class Record(NamedTuple):
     def described(self, description: Description) -> "Record":
         """With what was measured. A table's position outranks the header's."""
         measured = {
-            name: getattr(description, name) for name in ("content", "kind", "radius", "snr", "flags")
+            name: getattr(description, name)
+            for name in ("content", "kind", "radius", "snr", "flags", "measured")
         }
         if (self.ra, self.dec) == (self.own_ra, self.own_dec):
             measured |= {"ra": description.ra, "dec": description.dec}
@@ -89,6 +92,7 @@ class Record(NamedTuple):
             "cutout_radius": self.radius,
             "cutout_snr": self.snr,
             "cutout_flags": self.flags or None,
+            **{PREFIX + name: value for name, value in (self.measured or {}).items()},
             **(self.columns or {}),
         }
 
@@ -128,6 +132,16 @@ class Manifest:
     @property
     def labelled(self) -> int:
         return sum(self.classes.values())
+
+    @property
+    def all_columns(self) -> list[str]:
+        """Those that filters and exports have, even if no galaxy has a value."""
+        measured = (
+            CUTOUT_COLUMNS if self.pipeline.steps > 1 else ["cutout_radius", "cutout_snr", "cutout_flags"]
+        )
+        own = ["ra", "dec", *(measured if self.pipeline.is_galaxy else ())]
+        stored = [name for name in self.columns if name not in CUTOUT_COLUMNS]
+        return [*dict.fromkeys(["id", *stored, *own, *self.columns])]
 
     @property
     def searched_files(self) -> VectorFiles:

@@ -11,6 +11,7 @@ import numpy as np
 import orjson
 
 from galindex.catalogues.abbreviation import is_abbreviated
+from galindex.catalogues.own_columns import own_column
 from galindex.errors import DamagedIndexError, GalindexError
 from galindex.model.fitted import Fitted
 from galindex.model.svm import Svm
@@ -89,6 +90,11 @@ class View:
 
     def column(self, name: str) -> np.ndarray:
         """One value per row number: float64 with NaN, or abbreviated UTF-8 with b"", where it is missing."""
+        if name not in self.manifest.columns:
+            if name in self.manifest.features:
+                return self._feature(self.manifest.features.index(name))
+            if (own := own_column(name)) and own.kind is str:
+                return np.zeros(self.manifest.rows, "S1")
         return columns.decode_column(self._chunks(name), self.manifest.rows)
 
     def texts(self, name: str, rows: np.ndarray) -> list[str | None]:
@@ -152,6 +158,12 @@ class View:
         """Each item that was refused and has not been stored since, with its reason and run."""
         found = (orjson.loads(value) for _, value in self.entries("skipped"))
         return sorted(found, key=lambda entry: (entry["run"], entry["item"]))
+
+    def _feature(self, number: int) -> np.ndarray:
+        part, values = slice(4 * number, 4 * number + 4), np.full(self.manifest.rows, np.nan)
+        stored = self._txn.cursor(self._tables["descriptors"]).iternext(keys=False)
+        values[self.present()] = np.frombuffer(b"".join([value[part] for value in stored]), "<f4")
+        return values
 
     def _blobs(self, prefix: bytes) -> Iterator[bytes]:
         cursor = self._txn.cursor(self._tables["blobs"])

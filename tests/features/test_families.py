@@ -5,11 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from galindex.features.families import family
-from galindex.features.families.morphology import morphology
+from galindex.features.morphology import on_stamp
 from galindex.features.scene import Scene
 from tests.features.shapes import (
     FAMILIES,
     NAMES,
+    PIPELINE,
     blob,
     cutout,
     described,
@@ -27,7 +28,7 @@ DISC = 100 * np.exp(-RADIUS / 18) + 20 * blob(SHAPE, 3)
 
 
 def measured(flux):
-    return morphology(flux.astype(np.float32), polar(flux.shape)[0].astype(np.float32))
+    return on_stamp(flux.astype(np.float32), polar(flux.shape)[0].astype(np.float32))
 
 
 def test_morphology_of_analytic_profiles():
@@ -112,12 +113,12 @@ def test_any_picture_can_be_described(rows, columns, kind, linear, bands):
         image[(rows // 2, columns // 2) if kind == "spike" else (0, 0)] = 255
     found = described(image, linear)
     assert len(found.features) == len(NAMES)
-    assert np.isfinite([found.radius, found.snr]).all()
+    assert "empty" in found.flags if found.radius is None else np.isfinite([found.radius, found.snr]).all()
     assert np.nanmax(np.abs(found.features)) < 1e4
 
 
 def test_the_rings_family_can_be_reproduced_from_its_text():
-    scene = Scene(cutout(spiral()), "asinh-25")
+    scene = Scene(cutout(spiral()), PIPELINE)
     log_light, rings = scene.frame.log_light, np.arange(32)
 
     def blurred(sigma):

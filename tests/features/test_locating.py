@@ -8,11 +8,13 @@ from hypothesis import strategies as st
 from galindex.features.describe import describe
 from galindex.features.pipeline import Pipeline
 from galindex.features.scene import Scene
-from tests.features.shapes import blob, cutout, described, noisy, polar, seen, sersic
+from tests.features.shapes import PIPELINE, blob, cutout, described, noisy, polar, seen, sersic
 
 
 def place(image, linear=False):
-    return Scene(cutout(image, linear), "asinh-25").frame.ellipse
+    scene = Scene(cutout(image, linear), PIPELINE)
+    ellipse, (rows, columns) = scene.frame.ellipse, scene.window
+    return ellipse._replace(x=ellipse.x + columns.start, y=ellipse.y + rows.start)
 
 
 def assert_found(found, centre, sigma):
@@ -95,7 +97,7 @@ def test_a_sky_clipped_to_zero_is_not_taken_for_padding():
 
 def test_a_deep_picture_that_uses_little_of_its_range():
     dim = dataclasses.replace(cutout(noisy(0.1 + blob((100, 100), 9), 0.01), linear=True), linear=False)
-    assert_found(Scene(dim, "asinh-25").frame.ellipse, (49.5, 49.5), 9)
+    assert_found(Scene(dim, PIPELINE).frame.ellipse, (49.5, 49.5), 9)
     assert describe(dim, Pipeline(("morphology",))).flags == ""
 
 

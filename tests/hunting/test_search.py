@@ -184,7 +184,7 @@ def test_explain_names_shared_extremes_and_the_widest_gaps(tmp_path):
     index = vector_index(tmp_path, [[5, 0, 2, 0.1], [5.5, 0, -2, 0.1], [-20, 9, 9, 9]])
     [neighbour] = index.search(id="g00000", k=1, explain=True).neighbours
     assert [one.name for one in neighbour.alike] == ["v0", "v3"]
-    assert neighbour.to_dict()["unlike"] == [{"name": "v2", "query": 2, "neighbour": -2}]
+    assert neighbour.to_dict()["unlike"] == [{"name": "v2", "query": 2, "neighbour": -2, "words": ""}]
     assert neighbour.to_row()["unlike"] == "v2 (+2.0, -2.0)"
     assert "alike" not in index.search(id="g00000").neighbours[0].to_dict()
 

@@ -5,6 +5,7 @@ from skimage.color import rgb2hsv
 from skimage.feature import graycomatrix, graycoprops
 
 from galindex.features.families import family, feature_names
+from galindex.features.pipeline import Pipeline
 from galindex.features.scene import Scene
 from galindex.images.cutout import COLOUR_BANDS, Cutout
 from galindex.model.recipe import load_recipe
@@ -115,7 +116,7 @@ def test_a_grey_photograph_counts_as_three_equal_channels(measure):
 @pytest.mark.parametrize(("config", "count"), [("paper", 9 + 20 + 4), ("seo", 48 + 27 + 9)])
 def test_released_values_never_change(config, count):
     subject, families = (
-        Scene(Cutout(formula_picture(), COLOUR_BANDS, False, "formula"), "asinh-25"),
+        Scene(Cutout(formula_picture(), COLOUR_BANDS, False, "formula"), Pipeline((), steps=1)),
         load_recipe(config).families,
     )
     assert len(set(feature_names(families))) == count

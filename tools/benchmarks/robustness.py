@@ -12,7 +12,7 @@ from surveys import DEFAULT, built, cell, cross_validated, fitter, labelled, sco
 
 import galindex
 from galindex.features.describe import describe
-from galindex.features.families.morphology import Morphology
+from galindex.features.morphology import Morphology
 from galindex.features.pipeline import Pipeline
 from galindex.images.discovery import discover
 from galindex.images.loading import read, read_array

@@ -78,3 +78,8 @@ def open_images(file: BinaryIO, reading: Reading) -> Raster | Stack:
     if head.lstrip().startswith(b"<"):
         raise UnusableError("it is a web page (HTML or XML), not an image; fetch it again")
     raise UnusableError(f"it is not an image in a known format ({FORMAT_NAMES}); convert or fetch it again")
+
+
+def is_fits(path: str) -> bool:
+    """By its name. No other format has sky coordinates or zero points."""
+    return split_name(path)[1] is FITS

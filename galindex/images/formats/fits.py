@@ -191,7 +191,7 @@ def _raster(image: Extension, images: Sequence[Extension], reading: Reading) -> 
     # Eight-bit planes are a rendered picture, whose colours come red first.
     is_8_bit = hdu.header["BITPIX"] == 8 and scaling(hdu) == (1, 0)
     if is_8_bit and planes == 4 and named is None and len(reading.bands) != planes:
-        return replace(picture_raster(values(ALL, ALL), 255, red_first=True), sky=sky)
+        return replace(picture_raster(values(ALL, ALL), 255, red_first=True), sky=sky, upwards=True)
     display = is_8_bit and planes == 3
     if display and (named is None or sorted(name[0].lower() for name in named) == ["b", "g", "r"]):
         colours = {colour[0]: colour for colour in COLOUR_BANDS}
@@ -214,6 +214,7 @@ def _raster(image: Extension, images: Sequence[Extension], reading: Reading) -> 
         sky,
         is_surface_brightness=per_angle,
         unit=cards.text("BUNIT") or "",
+        upwards=True,
     )
 
 

@@ -97,7 +97,8 @@ def zero_points(cards: Cards, bands: tuple[str, ...]) -> tuple[float, ...] | Non
         found = [cards.number(*(f"{key}{suffix}" for key in ZERO_POINT_KEYS)) for suffix in suffixes]
         if None not in found:
             return tuple(number or 0 for number in found)
-    return None
+    shared = cards.number(*ZERO_POINT_KEYS)
+    return None if shared is None else (shared,) * len(bands)
 
 
 def _single_zero_point(cards: Cards) -> float | None:

@@ -33,7 +33,14 @@ export function facts({ ra, dec, quality, columns }) {
     ["RA", ra?.toFixed(5)],
     ["Dec", dec?.toFixed(5)],
     ...Object.entries(columns ?? {}),
-    ["Radius (px)", quality.radius?.toFixed(1)],
+    [quality.proxy ? "Radius (px, a proxy)" : "Radius (px)", quality.radius?.toFixed(1)],
+    ["Radius (arcsec)", quality.radius_arcsec?.toFixed(2)],
+    ["Axis ratio", quality.axis_ratio?.toFixed(2)],
+    ["Position angle", quality.position_angle?.toFixed(0)],
+    ["Sérsic index", quality.proxy ? null : quality.sersic_index?.toFixed(1)],
+    ...Object.keys(quality)
+      .filter((name) => name.startsWith("mag"))
+      .map((name) => [`Magnitude ${name.slice(4)}`, quality[name].toFixed(2)]),
     ["Signal-to-noise", quality.snr?.toFixed(0)],
     ["Flags", quality.flags.join(", ") || null],
   ].filter(([, cell]) => cell !== null && cell !== undefined);
@@ -47,7 +54,7 @@ export function showComparison(result, neighbour) {
     listed.length > 0 && [
       el("tr", {}, el("th", {}, title), el("th", {}, "query"), el("th", {}, "this")),
       listed.map((one) =>
-        el("tr", {}, el("td", {}, one.name), el("td", {}, signed(one.query)), el("td", {}, signed(one.neighbour))),
+        el("tr", {}, el("td", {}, one.words || one.name), el("td", {}, signed(one.query)), el("td", {}, signed(one.neighbour))),
       ),
     ];
   const figure = (preview, caption) => el("figure", {}, picture(preview), el("figcaption", {}, caption));

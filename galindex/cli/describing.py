@@ -1,0 +1,88 @@
+"""The command that measures cutouts with no index."""
+
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import galindex
+from galindex.cli import options
+from galindex.cli.printing import print_table
+from galindex.progress import log
+
+if TYPE_CHECKING:
+    from galindex.results import Measurement
+
+SHOWN = {
+    "radius": "radius", "radius_arcsec": "arcsec", "axis_ratio": "b/a", "position_angle": "PA",
+    "sersic_index": "n", "concentration": "C", "asymmetry": "A", "snr": "S/N",
+}  # fmt: skip
+
+
+@options.taking(options.TABLE, options.LABELLING, options.READING)
+def describe(
+    sources: options.Sources,
+    format: options.Format = "table",
+    output: options.SheetOutput = None,
+    **keywords: Any,
+) -> None:
+    """Measure each galaxy's size, shape and magnitudes, with no index.
+
+    The table on the screen has the main columns; --format and --output give all. A .png or .html output
+    shows what was measured.
+
+    \b
+    Examples:
+      galindex describe cutouts/ --output sizes.fits
+      galindex describe field.fits --cut catalogue --labels galaxies.csv --output check.png
+    """
+    measured = galindex.describe(sources or (), output=output, **keywords)
+    if format == "csv" and not measured.has_fixed_columns:
+        len(measured)  # the header must wait for every band's magnitude
+    {"json": _print_json, "csv": _print_csv, "table": _print_tables}[format](measured.in_batches())
+
+
+def _print_json(batches: "Iterator[list[Measurement]]") -> None:
+    import orjson
+
+    from galindex.store.layout import text_bytes
+
+    opening = "["
+    for batch in batches:
+        for row in batch:
+            row["source"] = text_bytes(row["source"]).decode()
+        print(
+            opening,
+            orjson.dumps(batch, option=orjson.OPT_INDENT_2)[2:-2].decode(),
+            sep="\n",
+            end="",
+            flush=True,
+        )
+        opening = ","
+    print("\n]")
+
+
+def _print_csv(batches: "Iterator[list[Measurement]]") -> None:
+    from galindex.output.tables import write_csv
+
+    for number, batch in enumerate(batches):
+        write_csv(batch, sys.stdout, header=not number)
+        sys.stdout.flush()
+
+
+def _print_tables(batches: "Iterator[list[Measurement]]") -> None:
+    has_proxies = False
+    for batch in batches:
+        magnitudes = {
+            name: None
+            for row in batch
+            for name in row
+            if name.startswith("cutout_mag") and "_catalogue" not in name
+        }
+        columns = ["id", *(f"cutout_{name}" for name in SHOWN), *magnitudes, "cutout_flags"]
+        headers = ["id", *SHOWN.values(), *(name.removeprefix("cutout_") for name in magnitudes), "flags"]
+        print_table(headers, ([row.get(name) for name in columns] for row in batch))
+        has_proxies |= any(row.cutout_proxy for row in batch)
+    if has_proxies:
+        log.info(
+            "Pictures such as JPEG and PNG hold display values, on which sizes and shapes are only proxies."
+        )

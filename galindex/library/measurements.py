@@ -1,0 +1,242 @@
+"""`describe`: a catalogue of measurements from cutouts, with no index."""
+
+import itertools
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack, overload
+
+from galindex import __version__
+from galindex.catalogues.own_columns import CUTOUT_COLUMNS, PREFIX
+from galindex.errors import BadImageError, GalindexError
+from galindex.features.description import Description, Picture
+from galindex.features.job import Task, describe_all
+from galindex.features.pipeline import STEPS_VERSION, Pipeline
+from galindex.images.formats import is_fits
+from galindex.images.source import Source
+from galindex.indexing.batching import batches
+from galindex.inputs.inputs import Inputs
+from galindex.inputs.options import InputOptions, PathLike, Paths, absolute_paths, check_keywords
+from galindex.output import saving
+from galindex.output.guard import check_target
+from galindex.output.spool import Spool
+from galindex.progress import log
+from galindex.results import Drawings, Measurement, NothingUsableError, Skipped, Tabular, nothing_usable
+
+if TYPE_CHECKING:
+    from astropy.table import Table
+
+    from galindex.catalogues.catalogue import Entry
+
+MOST_DRAWINGS, NOTEBOOK_DRAWINGS = 10_000, 12
+PROVENANCE = {
+    "software": f"galindex {__version__}",
+    "steps": str(STEPS_VERSION),
+    "seeing": "not corrected for",
+}
+
+
+def describe(
+    sources: Paths, *, output: PathLike | None = None, **options: Unpack[InputOptions]
+) -> "Measurements":
+    """Measure each galaxy's position, size, shape and magnitudes. Unusable images are reported and skipped.
+
+    Args:
+        sources: Images, folders, globs, stacks or lists of paths.
+        output: A table to write, or a .png or .html sheet that shows what was measured.
+        labels: A table whose columns join the rows. On an image with a WCS, the object at the table's
+            position is the one that is measured.
+        pixel_scale: Arcseconds for each pixel, in place of the WCS's.
+        id_column, label_column, ra_column, dec_column, labels_from_folders: As for `build`.
+        hdu, bands, cut, cutout_size, workers, scheduler: As for `build`.
+    """
+    check_keywords(options, InputOptions)
+    if not (paths := absolute_paths(sources)):
+        raise GalindexError("nothing to describe: name images, or a folder of them")
+    measurements = Measurements(Inputs(paths, options, None))
+    if output is not None:
+        measurements.save(output)
+    return measurements
+
+
+class Measurements(Sequence[Measurement], Tabular):
+    """One row for each galaxy. A loop gets rows as they are measured; they are then kept on disk.
+
+    Attributes:
+        skipped: The images refused so far, each with its reason.
+        has_fixed_columns: Whether every row is known to have the first one's columns.
+    """
+
+    def __init__(self, inputs: Inputs) -> None:
+        self._inputs, self._sources, self.skipped = inputs, Spool(), list[Skipped]()
+        self._refused: set[str] = set()
+        self.has_fixed_columns, self._has_labels = (
+            True,
+            bool(inputs.catalogue and inputs.catalogue.has_labels),
+        )
+        for batch in batches(self._found()):
+            self._sources.add([{"source": source} for source in batch])
+        if not self._sources.sizes:
+            raise NothingUsableError(nothing_usable(self.skipped))
+        if inputs.join:
+            inputs.join.report()
+        self._columns = ["id", "ra", "dec", *["label"] * self._has_labels]
+        self._columns += [
+            *(inputs.catalogue.column_names if inputs.catalogue else ()),
+            "source",
+            *CUTOUT_COLUMNS,
+        ]
+        self._rows, self._is_done = Spool(self._columns), False
+        self._pending = self._measured(None)
+
+    def in_batches(self) -> Iterator[list[Measurement]]:
+        """The rows, each batch as soon as it is measured."""
+        for number in itertools.count():
+            if number < len(self._rows.sizes):
+                yield [*map(Measurement, self._rows.batch(number))]
+            elif batch := self._advance():
+                yield [row for row, _ in batch]
+            else:
+                return
+
+    def save(self, output: PathLike) -> None:
+        """Write a table, or a .png or .html sheet that shows what was measured, as the suffix says."""
+        path = self.check_output(output)
+        if path.suffix.lower() in saving.SHEET_SUFFIXES:
+            saving.save_sheet([self._drawings()], path, PROVENANCE)
+        else:
+            from galindex.output.tables import write_table
+
+            write_table(self._complete(), path, provenance=PROVENANCE)
+
+    def check_output(self, output: PathLike) -> Path:
+        """The path, or an error if `save` would refuse it."""
+        path = Path(output).expanduser()
+        check_target(path, None, {*self._inputs.paths, *self._inputs.choices.tables, "/dev/stdin"})
+        saving.check_output(path)
+        if (
+            path.suffix.lower() in saving.SHEET_SUFFIXES
+            and (count := sum(self._sources.sizes)) > MOST_DRAWINGS
+        ):
+            raise GalindexError(
+                f"Cannot write {output}: a sheet holds {MOST_DRAWINGS:,} galaxies, and there are {count:,}. "
+                "Draw some of them, or name a table"
+            )
+        return path
+
+    def to_rows(self) -> list[dict[str, Any]]:
+        self._complete()
+        return [row.to_dict() for row in self]
+
+    def to_table(self) -> "Table":
+        from galindex.output.tables import to_astropy
+
+        return to_astropy(self._complete())
+
+    def __iter__(self) -> Iterator[Measurement]:
+        return itertools.chain.from_iterable(self.in_batches())
+
+    def __len__(self) -> int:
+        return sum(self._complete().sizes)
+
+    @overload
+    def __getitem__(self, index: int) -> Measurement: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Measurement]: ...
+    def __getitem__(self, index: int | slice) -> Measurement | list[Measurement]:
+        wanted = range(len(self))[index]
+        if isinstance(wanted, range):
+            return [self[number] for number in wanted]
+        starts = [0, *itertools.accumulate(self._rows.sizes)]
+        number = bisect_right(starts, wanted) - 1
+        return Measurement(self._rows.batch(number)[wanted - starts[number]])
+
+    def __repr__(self) -> str:
+        return f"<galindex.Measurements of {sum(self._sources.sizes):,} images>"
+
+    def _repr_html_(self) -> str:
+        pictured = itertools.chain.from_iterable(self._measured("drawing", NOTEBOOK_DRAWINGS))
+        return Drawings([*pictured])._repr_html_()
+
+    def _found(self) -> Iterator[Source]:
+        inputs = self._inputs
+        for source in inputs.sources():
+            if isinstance(source, BadImageError):
+                self._skip(source)
+                continue
+            self.has_fixed_columns = self.has_fixed_columns and not is_fits(source.path)
+            self._has_labels |= bool(source.label)
+            source = inputs.read_as_before(
+                inputs.join.identify(source)[0] if inputs.join else source, lambda _: None
+            )
+            yield inputs.aimed(source, None)
+
+    def _measured(
+        self, picture: Picture, most: int | None = None
+    ) -> Iterator[list[tuple[Measurement, bytes]]]:
+        join, tasks = self._inputs.join, map(Task, itertools.islice(self._sources["source"], most))
+        total = sum(self._sources.sizes) if most is None else min(sum(self._sources.sizes), most)
+        with closing(
+            describe_all(Pipeline(()), tasks, total, picture=picture, **self._inputs.workers)
+        ) as outcomes:
+            for batch in batches(outcomes):
+                entries = (
+                    join.entries((task.source.id, task.source.path) for task, _ in batch) if join else {}
+                )
+                rows = []
+                for (source, *_), outcome in batch:
+                    if isinstance(outcome, Description):
+                        rows.append(
+                            (
+                                self._row(source, entries.get((source.id, source.path)), outcome),
+                                outcome.preview,
+                            )
+                        )
+                    elif isinstance(outcome, BadImageError):
+                        self._skip(outcome)
+                if rows:
+                    yield rows
+
+    def _row(self, source: Source, entry: "Entry | None", found: Description) -> Measurement:
+        row = Measurement(dict.fromkeys(self._columns))
+        placed = entry if entry and entry.ra is not None else found
+        row.update(
+            entry.columns if entry else {}, id=source.id, ra=placed.ra, dec=placed.dec, source=source.path
+        )
+        if self._has_labels:
+            row["label"] = (entry and entry.label) or source.label
+        row.update(cutout_radius=found.radius, cutout_snr=found.snr, cutout_flags=found.flags)
+        row.update((PREFIX + name, value) for name, value in (found.measured or {}).items())
+        return row
+
+    def _advance(self) -> list[tuple[Measurement, bytes]]:
+        """Measure and keep the next batch; there is none at the end."""
+        if self._is_done:
+            return []
+        try:
+            batch = next(self._pending, [])
+            if batch:
+                self._rows.add([row for row, _ in batch])
+        except BaseException:  # what was cut short must not pass for the whole, so it starts again
+            self._rows, self._pending = Spool(self._columns), self._measured(None)
+            raise
+        if not (batch or self._rows.sizes):
+            raise NothingUsableError(nothing_usable(self.skipped))
+        self._is_done = not batch
+        return batch
+
+    def _complete(self) -> Spool:
+        while self._advance():
+            pass
+        return self._rows
+
+    def _drawings(self) -> Drawings:
+        self._rows, self._pending, self._is_done = Spool(self._columns), self._measured("drawing"), False
+        return Drawings([pair for batch in iter(self._advance, []) for pair in batch])
+
+    def _skip(self, error: BadImageError) -> None:
+        if error.item not in self._refused:
+            self._refused.add(error.item)
+            log.warning(f"Skipped {error}")
+            self.skipped.append(Skipped(error.item, error.reason))
