@@ -56,17 +56,17 @@ def spot_at(light: np.ndarray, x: float, y: float) -> Spot | None:
     return found
 
 
+def level_at(light: np.ndarray, x: float, y: float, reach: float) -> float:
+    block = Grid.about(x, y, 2 * round(reach) + 1).cut(light)
+    return float(np.nansum(block)) / (int(np.count_nonzero(~np.isnan(block))) or 1)
+
+
 def _is_at(light: np.ndarray, spot: Spot, x: float, y: float, surroundings: float) -> bool:
     """Not if the spot is a hollow between other objects, or the position lies far down its slope."""
-
-    def level(x: float, y: float, scale: float) -> float:
-        block = Grid.about(x, y, 2 * round(scale) + 1).cut(light)
-        return float(np.nansum(block)) / (int(np.count_nonzero(~np.isnan(block))) or 1)
-
-    if spot.scale > 2 and level(spot.x, spot.y, spot.scale / 3) < HOLLOW * surroundings:
+    if spot.scale > 2 and level_at(light, spot.x, spot.y, spot.scale / 3) < HOLLOW * surroundings:
         return False
     is_near = math.hypot(spot.x - x, spot.y - y) < SLACK + 1
-    return is_near or level(x, y, 1) > ON_THE_SLOPE * level(spot.x, spot.y, 1)
+    return is_near or level_at(light, x, y, 1) > ON_THE_SLOPE * level_at(light, spot.x, spot.y, 1)
 
 
 @kernel

@@ -9,12 +9,12 @@ from galindex.features.locating import SKY_SHARE, inwards
 from galindex.parallel.compiled import kernel
 
 HOLE_BLUR, HOLE_SUPPORT = 2, 0.02  # a gap is patched where so much of the blur's weight is on data
-SKY_SAMPLE_SIDE = 128
 CLIP_ROUNDS, CLIP_SIGMAS, MAD_TO_SIGMA = 3, 3, 1.4826
 NOISE_LAG, NOISE_POINTS = 3, 48  # resampling and JPEG tie pixels that are closer than the lag
-SLOPE_POINTS, SLOPE_ROUNDS, SLOPE_HOLE = 20, 6, 0.6  # a side's points; the share of the frame left out
-SLOPE_EXPLAINS = 0.6  # a slope is real if it leaves less than this of the difference between opposite sides
-LEAST_PAIRS = 20
+SLOPE_POINTS, SLOPE_ROUNDS, SLOPE_HOLE = 16, 6, 0.6  # a side's points; the share of the frame left out
+# What a slope leaves of the difference between opposite sides: it is taken out in part, and then wholly.
+SLOPE_EXPLAINS, SLOPE_IS_SURE = 0.45, 0.25
+HOPELESS, LEAST_PAIRS = 0.8, 20
 
 
 def patch_holes(
@@ -35,9 +35,11 @@ def patch_holes(
     return patched, valid | holes
 
 
-def above_sky(pixels: np.ndarray, valid: np.ndarray | None) -> tuple[np.ndarray, float, float]:
+def above_sky(
+    pixels: np.ndarray, valid: np.ndarray | None, sample_side: int
+) -> tuple[np.ndarray, float, float]:
     """The flux less each band's sky, in units of its greatest size; its band mean's scatter; and that unit."""
-    every = (slice(None, None, 1 + max(pixels.shape) // SKY_SAMPLE_SIDE),) * 2
+    every = (slice(None, None, 1 + max(pixels.shape) // sample_side),) * 2
     sample = pixels[every]
     outer = inwards(*sample.shape[:2])
     if valid is not None and valid[every].any():
@@ -93,9 +95,10 @@ def _bends(light: np.ndarray, lag: int) -> np.ndarray:
 def levelled(pixels: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
     """Without the sky's slope, if it clearly has one."""
     slopes, left = sky_slope(pixels)
-    if left > SLOPE_EXPLAINS:
+    share = min((SLOPE_EXPLAINS - left) / (SLOPE_EXPLAINS - SLOPE_IS_SURE), 1)
+    if not share > 0:
         return pixels
-    flat = pixels - tilt(pixels.shape, slopes)
+    flat = pixels - tilt(pixels.shape, np.float32(share) * slopes)
     flat[~np.asarray(pixels.any(axis=2) if valid is None else valid)] = 0
     return flat
 
@@ -135,9 +138,9 @@ def sky_slope(pixels: np.ndarray) -> tuple[np.ndarray, float]:
         count += is_whole
     slopes = np.zeros((2, bands + 1), np.float32)
     misses = np.abs(changes[:count, bands])
-    before = typical = np.median(misses) if count >= LEAST_PAIRS else 0.0
-    for _ in range(SLOPE_ROUNDS):
-        if not typical > 0:
+    before = typical = np.sort(misses)[count // 2] if count >= LEAST_PAIRS else 0.0
+    for done in range(SLOPE_ROUNDS):
+        if not typical > 0 or (done > 1 and typical > HOPELESS * before):
             break
         xx = xy = yy = 0.0
         sums = np.zeros((2, bands + 1))
@@ -155,5 +158,5 @@ def sky_slope(pixels: np.ndarray) -> tuple[np.ndarray, float]:
         for pair in range(count):
             fitted = places[pair, 0] * slopes[0, bands] + places[pair, 1] * slopes[1, bands]
             misses[pair] = abs(changes[pair, bands] - fitted)
-        typical = np.median(misses)
+        typical = np.sort(misses)[count // 2]
     return slopes[:, :bands].copy(), typical / before if before > 0 else 1.0

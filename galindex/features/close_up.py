@@ -11,7 +11,7 @@ from galindex.features.morphology import APERTURE, Morphology, on_pixels
 from galindex.features.profiles import Oval, centred, shaped
 
 FINEST_SIDE, SKY_PATCH = 220, 48  # pixels
-CENTROID_RADII, CENTROID_NOISES = 2.5, 1.0
+CENTROID_RADII = 2.3
 LOPSIDED = 0.1  # Petrosian radii from the centre to the centroid
 
 
@@ -19,9 +19,7 @@ def close_morphology(
     alone: Isolated, frame: np.ndarray, light: np.ndarray, oval: Oval, petrosian: float
 ) -> Morphology:
     """`frame` is the whole band mean. `light` has no sky, and is on the grid with the rest."""
-    bright = np.maximum(light - np.float32(4 * CENTROID_NOISES * alone.smooth_noise), 0)
-    bright += np.float32(4 * CENTROID_NOISES * alone.smooth_noise) * (bright > 0)
-    middle = centred(bright, oval, CENTROID_RADII * petrosian)
+    middle = centred(light, oval, CENTROID_RADII * petrosian)
     shift = math.hypot(middle.x - oval.x, middle.y - oval.y)
     if shift > LOPSIDED * petrosian:
         middle = shaped(light, middle, APERTURE * (petrosian + shift), 3)
@@ -61,6 +59,9 @@ def _sky_patch(alone: Isolated, frame: np.ndarray, zoom: int) -> np.ndarray:
     left, top, step, *_ = alone.grid.part(Grid(column, row, 1, side, side))
     patch = Grid(left, top, step // zoom, side * zoom, side * zoom).cut(frame)
     patch[np.isnan(patch)] = 0
-    ramp = np.linspace(-1, 1, len(patch), dtype=np.float32)
-    slopes = np.array([[patch.sum(axis=0) @ ramp], [patch.sum(axis=1) @ ramp]]) / (len(patch) * (ramp @ ramp))
-    return patch - slopes[0] * ramp - slopes[1] * ramp[:, None]
+    ramp = np.arange(len(patch), dtype=np.float32) - np.float32((len(patch) - 1) / 2)
+    across, down = (
+        ramp
+        * (np.array([(patch @ ramp).sum(), (ramp @ patch).sum()]) / (len(patch) * (ramp @ ramp)))[:, None]
+    )
+    return patch - across - down[:, None]

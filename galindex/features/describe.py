@@ -28,6 +28,9 @@ def describe_many(
 ) -> list[Description]:
     """Each step runs on all the cutouts before the next, which keeps its code in the processor's cache."""
     scenes, galaxy = [Scene(cutout, pipeline) for cutout in cutouts], pipeline.is_galaxy
+    for step in ("alone", "photometry") if galaxy else ():
+        for scene in scenes:
+            getattr(scene, step)
     qualities = [measure(scene) if galaxy else Measured() for scene in scenes]
     if picture == "preview":
         views = [_around_galaxy(scene) if galaxy else scene.picture for scene in scenes]

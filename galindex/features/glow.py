@@ -13,6 +13,7 @@ LEAST_OUTER = 12  # pixels
 DEGREE, NEARNESS, STIFFNESS, ROBUST_ROUNDS = 3, 3, 1e-5, 3
 ROUNDS, GREATEST_GROWTH, SETTLED = 8, 1.5, 0.08
 DOUBT = 0.5  # of the glow's typical miss: fainter light does not add to the object's size
+WINGS = 2.0
 MOST_POINTS = 1500
 _POWERS = np.array([(x, y) for x in range(DEGREE + 1) for y in range(DEGREE + 1 - x)]).T
 
@@ -31,12 +32,15 @@ def glow_under(
         glow, dome, miss = _fitted(near, oval._replace(x=x, y=y), radius, reach)
         light = band_mean(near - glow) - np.float32(DOUBT * miss)
         local = shaped(np.fmax(light, 0), oval._replace(x=x, y=y), SHAPE_RADII * radius, 2)
-        found = profile_of(light, local.on(light.shape)).petrosian_radius(radius / 2)
-        found = min(found, GREATEST_GROWTH * radius, most)
+        profile = profile_of(light, local.on(light.shape))
+        found = min(profile.petrosian_radius(radius / 2), GREATEST_GROWTH * radius, most)
         oval, change, radius = local._replace(x=oval.x, y=oval.y), abs(found / radius - 1), found
         if change < SETTLED:
             break
-    return part, glow - dome, oval, radius
+    # The wings are no higher than the fall of the light further in allows.
+    halfway, rim = np.maximum(np.interp((radius / 2, radius), *profile[:2]) + DOUBT * miss, 1e-30)
+    share = min(1, WINGS * rim * min(rim / halfway, 1) / max(float(dome.max()), 1e-30))
+    return part, glow - np.float32(share) * dome, oval, radius
 
 
 def _fitted(

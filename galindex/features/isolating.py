@@ -19,23 +19,25 @@ from galindex.features.profiles import SHAPE_RADII, Oval, Profile, profile_of, s
 
 LEAST_HALF_SIDE, LONGEST_SIDE = 32, 132  # of the grid
 ANCHORED_HALF_SIDE = 48
-WANTED_RADII, ENOUGH_RADII = 3.4, 2.4  # Petrosian radii from the centre to the grid's edge
+WANTED_RADII, ENOUGH_RADII = 3.4, 2.2  # Petrosian radii from the centre to the grid's edge
 SKY_QUANTILE = 0.3
+ALMOST, VISIBLE_SHARE = 1.1, 0.8
 FAINTEST = 1e-4  # of the object's peak: the noise of an image that has none
 
 # What makes a peak a part of the object, and not a neighbour. Distances are in Petrosian radii.
 KNOT_DISTANCE, KNOT_SHARE = 1.4, 0.1  # a knot has less than this share of the object's light
 BUMP_DISTANCE, BUMP_SADDLE = 2.0, 0.55  # a bump's saddle is over this share of its height
-MERGER_DISTANCE, STAR_WIDTH, STAR_SHARE_OF_RADIUS = 2.0, 1.9, 0.1
-SHARP_WIDTH, STAR_WINGS = 0.22, 1.45  # a wider star has hardly more light than a Gaussian
+MERGER_DISTANCE = 1.8
+STAR_WIDTHS, STAR_WINGS, STAR_CONTRAST = (1.2, 1.6, 3.0), (2.0, 1.3, 1.05), 3.0
+FELLOW_KNOTS = 2  # a bright point is one more knot, if so many others are half as high
 OUTSHINING, DAZZLING = 1.3, 8.0  # times the object's height, for a wider neighbour and for any
 CLEARANCE = 0.6  # of the distance to such a neighbour, the most that the object's radius can be
-DWARFING, LOOMING = 4.0, 0.7  # times the object's light
+DWARFING, LOOMING = 4.0, 1.5  # times the object's light
 
 HALO_SHARE, HALO_DISTANCE = 0.1, 2.0  # a halo is fitted from this share of the light, at this distance
 MOST_HALOS, HALO_ROUNDS = 8, 2
 FELT_SHARE = 0.1  # of the object's light: a halo that adds less under it is left for the families to see
-MASK_REACH, MASK_CONTRAST = 2.0, 3.0
+MASK_REACH, MASK_CONTRAST, EDGE_SHARE = 2.0, 3.0, 0.5
 SKY_CELLS, EVEN_SHARE = 6, 0.03  # of the light at the Petrosian radius
 NAN = np.float32("nan")
 
@@ -129,6 +131,8 @@ class Isolated:
         else:
             paired = self._paired(self._smooth)
             self._fit_body(paired)
+            if not self.aim.is_anchored:  # a lopsided galaxy is larger than its paired light
+                self.radius = max(self.radius, VISIBLE_SHARE * self.aim.radius)
         body = max(float(paired[self.oval.on(rest.shape) < 1.5 * self.radius].sum()), 1e-12)
         distance = (
             self.oval._replace(axis_ratio=(1 + 2 * self.oval.axis_ratio) / 3).radii(peaks.x, peaks.y)
@@ -164,10 +168,12 @@ class Isolated:
             needed = np.where(peaks.width > 1.2 * aim.radius, OUTSHINING, DAZZLING)
             is_brighter = peaks.height > needed * max(self.height, self.smooth_noise)
             looms = (
-                self._is_on_edge() & (peaks.flux > LOOMING * peaks.flux[is_centre].sum()) & is_centre.any()
+                self._is_on_edge() & (peaks.flux > LOOMING * peaks.light[is_centre].sum()) & is_centre.any()
             )
             return is_centre, ~is_centre & (is_brighter | looms)
         is_centre = distance < (1.1 * aim.radius if aim.is_multiple else 1.5 + aim.radius / 8)
+        if (own := peaks.basins[round(self.oval.y), round(self.oval.x)]) >= 0:
+            is_centre[own] |= not is_centre.any() and peaks.height[own] < STAR_CONTRAST * self.height
         is_inside = is_centre | (distance < aim.radius)
         return is_centre, ~is_inside & (peaks.flux > DWARFING * peaks.flux[is_inside].sum()) & is_inside.any()
 
@@ -177,16 +183,30 @@ class Isolated:
         peaks = self._peaks
         is_minor = (share < KNOT_SHARE) & (distance < KNOT_DISTANCE)
         is_bump = (peaks.saddle > BUMP_SADDLE * peaks.height) & (distance < BUMP_DISTANCE)
-        is_galaxy = peaks.width > max(STAR_WIDTH, STAR_SHARE_OF_RADIUS * self.radius)
-        is_merging = is_galaxy & (distance < MERGER_DISTANCE) & (not self.aim.is_anchored)
-        for number in np.flatnonzero(is_merging & ~is_centre & (peaks.width < SHARP_WIDTH * self.radius)):
-            unpaired = (self._smooth - paired)[peaks.basins == number]
-            is_merging[number] = (
-                unpaired.sum() > STAR_WINGS * 2 * math.pi * peaks.width[number] ** 2 * unpaired.max()
-            )
-        nuclei = is_centre.any() + np.count_nonzero(is_merging & ~(is_centre | is_minor | is_bump))
+        is_merging = (
+            ~(is_centre | is_bump) & (share >= KNOT_SHARE) & (share < DWARFING) & (not self.aim.is_anchored)
+        )
+        is_merging &= np.hypot(peaks.x - self.oval.x, peaks.y - self.oval.y) < MERGER_DISTANCE * self.radius
+        knots = peaks.height[is_minor & ~is_centre]
+        for number in np.flatnonzero(is_merging).tolist():
+            is_minor[number] = np.count_nonzero(knots > peaks.height[number] / 2) >= FELLOW_KNOTS
+            is_merging[number] = not self._is_star(number, paired)
+        nuclei = is_centre.any() + np.count_nonzero(is_merging & ~is_minor)
         self.has_companion = bool(nuclei > 1)
         return is_centre | is_minor | is_bump | is_merging
+
+    def _is_star(self, number: int, paired: np.ndarray) -> bool:
+        """Sharp, far above the object's own light there, and with hardly more light than a Gaussian."""
+        peaks = self._peaks
+        width, beneath = peaks.width[number], paired[int(peaks.y[number]), int(peaks.x[number])]
+        own_width = math.sqrt(max(width**2 - 1, 0)) * self.grid.step  # less the smoothing, in pixels
+        if own_width > STAR_WIDTHS[-1] or peaks.height[number] < STAR_CONTRAST * beneath:
+            return False
+        unpaired = (self._smooth - paired)[peaks.basins == number]
+        return (
+            unpaired.sum()
+            < np.interp(own_width, STAR_WIDTHS, STAR_WINGS) * 2 * math.pi * width**2 * unpaired.max()
+        )
 
     def _paired(self, smooth: np.ndarray) -> np.ndarray:
         """Only the light that has a twin is surely the object's own."""
@@ -206,14 +226,9 @@ class Isolated:
         )
 
     def _mask(self, numbers: np.ndarray) -> None:
-        peaks, mask = self._peaks, np.zeros(self.gaps.shape, np.uint8)
-        halves = MASK_REACH * np.sqrt(peaks.area[numbers] / math.pi) + 1
-        for number, x, y, half in np.array(
-            [numbers, peaks.x[numbers], peaks.y[numbers], halves], int
-        ).T.tolist():
-            box = np.s_[max(0, y - half) : y + half + 1, max(0, x - half) : x + half + 1]
-            mask[box] |= peaks.basins[box] == number
-        self.masked = cv2.dilate(mask, np.ones((3, 3), np.uint8)).view(bool)
+        reaches = np.zeros(len(self._peaks.x))
+        reaches[numbers] = MASK_REACH * np.sqrt(self._peaks.area[numbers] / math.pi) + 1
+        self.masked = cv2.dilate(self._peaks.within(reaches), np.ones((3, 3), np.uint8)).view(bool)
 
     def _is_on_edge(self) -> np.ndarray:
         """Such a peak is only the slope of something beyond the grid, which no ellipse about it fits."""
@@ -267,6 +282,9 @@ class Isolated:
         beneath = max(float(around.min() - own[max(0, row - 4), max(0, column - 4)]), 0)
         beneath = max(beneath, sum(float(halo[row, column]) for halo in self._halos.values()))
         level = np.maximum(2 * own, MASK_CONTRAST * beneath + self.smooth_noise)
+        level[np.append(self._is_on_edge(), False)[basins]] += (
+            EDGE_SHARE * self.height
+        )  # the glow takes the rest
         return (
             np.append(is_chosen, False)[basins]
             & (self._smooth > level)
@@ -337,7 +355,7 @@ def isolate(flux: np.ndarray, aim: Aim) -> Isolated:
     )
     while True:
         found = Isolated(flux, aim, min(half_side, furthest, LONGEST_SIDE / 2 * (min(height, width) // 8)))
-        if half_side >= min(furthest, ENOUGH_RADII * found.radius * found.grid.step):
+        if ALMOST * half_side >= min(furthest, ENOUGH_RADII * found.radius * found.grid.step):
             return found
         half_side = WANTED_RADII * found.radius * found.grid.step
 

@@ -61,10 +61,10 @@ class Ellipse(NamedTuple):
     is_multiple: bool = False
 
 
-def pyramid(display: np.ndarray) -> list[np.ndarray]:
+def pyramid(display: np.ndarray, longest: int = SEARCH_SIDE) -> list[np.ndarray]:
     """The frame at full size, half size and so on, each of shape (rows, columns, bands)."""
     levels = [display]
-    while max(levels[-1].shape) > SEARCH_SIDE and min(levels[-1].shape[:2]) >= 16:
+    while max(levels[-1].shape) > longest and min(levels[-1].shape[:2]) >= 16:
         height, width = (side // 2 for side in levels[-1].shape[:2])
         even = levels[-1][: 2 * height, : 2 * width]
         levels.append(
@@ -145,11 +145,13 @@ def _centre(excess: np.ndarray, noise: float) -> tuple[float, float]:
     return (column + 1) / 2 * width / coarse.shape[1] - 0.5, (row + 1) / 2 * height / len(coarse) - 0.5
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=128)
 def inwards(height: int, width: int) -> np.ndarray:
     """Flat pixel numbers, from the corners to the middle."""
-    rows, columns = np.ogrid[:height, :width]
-    return np.argsort(-((2 * rows - height + 1) ** 2 + (2 * columns - width + 1) ** 2).ravel(), kind="stable")
+    down, across = ((2 * np.arange(side) - side + 1) ** 2 // 4 for side in (height, width))
+    nearness = (down[0] - down)[:, None] + (across[0] - across)
+    # NumPy sorts small integers in linear time.
+    return np.argsort(nearness.astype(np.min_scalar_type(down[0] + across[0])), axis=None, kind="stable")
 
 
 @lru_cache(maxsize=128)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from galindex.features.background import MAD_TO_SIGMA
+from galindex.features.background import MAD_TO_SIGMA, noise_of
 from galindex.features.galaxy_frame import RADII, RING_AREAS, ring_mean
 from galindex.features.grid import Grid, smoothed
 from galindex.features.locating import NOISE_FLOOR, band_mean
@@ -19,6 +19,7 @@ BLENDED_SHARE = 0.15
 CUT_SHARE = 0.05  # of the area of the visible galaxy
 FAINT_SNR = 3.0
 SURELY_THERE_SNR, SIGNIFICANCE, WIDEST_BLUR = 8.0, 5.5, 24  # a blur goes so many times into the frame
+BUMPY = 1.5  # how much a sky's widest bumps may add to its scatter
 STAR_RADIUS, SURE_STAR_RADIUS, STAR_INDEX, STAR_ROUNDNESS = 3.7, 2.3, 2.0, 0.82
 SWOLLEN_RADII, LEAST_FLATNESS, STAR_STRUCTURE = (3.0, 6.0, 14.0), (0.36, 0.43, 0.48), 0.09
 GAP_TO_SIGMA = 1.048  # from the median difference of two Gaussian pixels
@@ -73,7 +74,7 @@ def measure(scene: Scene) -> Measured:
         more = _placed(outline, scene.cutout.setting, scene.pixels.shape) | _magnitudes(scene)
         more |= {"axis_ratio": outline.oval.axis_ratio, "sersic_index": index, **scene.morphology._asdict()}
         more = {
-            name: round(float(value), 7 if name in ("ra", "dec") else 3)
+            name: round(value * (scale := 1e7 if name in ("ra", "dec") else 1e3)) / scale
             for name, value in more.items()
             if math.isfinite(value)
         }
@@ -127,7 +128,11 @@ def _stands_out(scene: Scene, outline: Outline) -> bool:
     if not (np.isfinite(inside).any() and around.size):
         return False
     level = np.median(around)
-    scatter = max(MAD_TO_SIGMA * np.median(np.abs(around - level)), 0 if scene.cutout.linear else NOISE_FLOOR)
+    scatter = min(
+        MAD_TO_SIGMA * np.median(np.abs(around - level)),
+        BUMPY * noise_of(smooth, math.ceil(3 * scale / step)),
+    )
+    scatter = max(scatter, 0 if scene.cutout.linear else NOISE_FLOOR)
     return bool(np.nanmax(inside) - level > SIGNIFICANCE * scatter)
 
 

@@ -51,7 +51,7 @@ def on_stamp(flux: np.ndarray, elliptical_radii: np.ndarray) -> Morphology:
     smooth, turned = cv2.blur(flux, (box, box)), flux[::-1, ::-1].copy()
     circles, sky = (petrosian / 4, reach, reach), _sky_residuals(flux, smooth, radii >= reach)
     residuals = _residuals(flux, turned, smooth, radii, circles, sky, 1 + len(flux) // 100)
-    _, major, threshold = _growth_curve(flux, elliptical_radii)
+    _, major, threshold = _growth_curve(flux, elliptical_radii, 1)
     body = (smooth >= max(threshold, 0)) & (elliptical_radii < 2 * major)
     values = np.abs(flux[body])
     return Morphology(concentration, *residuals, *_inequality(values, np.sort(values), squares[body]))
@@ -62,14 +62,15 @@ def on_pixels(flux: np.ndarray, oval: Oval, unusable: np.ndarray | None, sky: np
 
     `oval` is the light's centroid and shape, and `sky` a patch with nothing but noise.
     """
-    petrosian, reach, _ = _circular(flux, Oval(oval.x, oval.y).on(flux.shape))
-    x, y = _least_asymmetric(flux, oval.x, oval.y, reach)
+    petrosian, reach, _ = _circular(flux, Oval(oval.x, oval.y).on(flux.shape), 2)
+    sky_odd = float(np.abs(sky - sky[::-1, ::-1]).mean())
+    x, y = _least_asymmetric(flux, oval.x, oval.y, reach, sky_odd)
     if math.hypot(x - oval.x, y - oval.y) > petrosian / 4:
         row, column = divmod(int(flux.argmax()), len(flux))
-        x, y = _least_asymmetric(flux, float(column), float(row), reach)
+        x, y = _least_asymmetric(flux, float(column), float(row), reach, sky_odd)
         x, y = (x, y) if math.hypot(x - column, y - row) < petrosian / 4 else oval[:2]
     oval, radii = oval._replace(x=x, y=y), Oval(x, y).on(flux.shape)
-    petrosian, wider, concentration = _circular(flux, radii)
+    petrosian, wider, concentration = _circular(flux, radii, 2)
     if math.isnan(concentration):
         return UNMEASURED
     turned = _turned(flux if unusable is None else np.where(unusable, np.float32("nan"), flux), x, y)
@@ -86,7 +87,7 @@ def on_pixels(flux: np.ndarray, oval: Oval, unusable: np.ndarray | None, sky: np
 
 def _inequality_on_pixels(flux: np.ndarray, oval: Oval) -> tuple[float, float]:
     radii = oval.on(flux.shape)
-    major = _growth_curve(flux, radii)[1]
+    major = _growth_curve(flux, radii, 1)[1]
     blurred = blur(flux, round(OUTLINE_BLUR * major, 1))
     values, squares = _outlined(flux, blurred, radii, major)
     return _inequality(values, np.sort(values), squares)
@@ -116,10 +117,14 @@ def _outlined(
     return values, squares
 
 
-def _circular(flux: np.ndarray, radii: np.ndarray) -> tuple[float, float, float]:
-    """The Petrosian radius in circles, that of the aperture, and the concentration within it."""
-    growth, petrosian, _ = _growth_curve(flux, radii)
-    reach, steps = min(APERTURE * petrosian, len(flux) / 2), np.arange(len(growth))
+def _circular(flux: np.ndarray, radii: np.ndarray, rings: int = 1) -> tuple[float, float, float]:
+    """The Petrosian radius in circles, that of the aperture, and the concentration within it.
+
+    There are so many `rings` to a pixel.
+    """
+    growth, petrosian, _ = _growth_curve(flux, radii, rings)
+    petrosian /= rings
+    reach, steps = min(APERTURE * petrosian, len(flux) / 2), np.arange(len(growth)) / rings
     total = float(np.interp(reach, steps, growth))
     if total <= 0:
         return petrosian, reach, math.nan
@@ -128,14 +133,14 @@ def _circular(flux: np.ndarray, radii: np.ndarray) -> tuple[float, float, float]
 
 
 @kernel
-def _least_asymmetric(flux: np.ndarray, x: float, y: float, reach: float) -> tuple[float, float]:
+def _least_asymmetric(flux: np.ndarray, x: float, y: float, reach: float, sky: float) -> tuple[float, float]:
     """The point near (x, y) about which a half turn changes least of the light within `reach`."""
-    step, best = max(0.4, reach / 40), _unpaired_share(flux, x, y, reach)
+    step, best = max(0.4, reach / 15), _unpaired_share(flux, x, y, reach, sky)
     first_x, first_y = x, y
     while step > FINEST_STEP:
         for dx, dy in ((step, 0.0), (-step, 0.0), (0.0, step), (0.0, -step)):
             if math.hypot(x + dx - first_x, y + dy - first_y) < reach / 3:
-                share = _unpaired_share(flux, x + dx, y + dy, reach)
+                share = _unpaired_share(flux, x + dx, y + dy, reach, sky)
                 if share < best:
                     best, x, y = share, x + dx, y + dy
                     break
@@ -145,7 +150,7 @@ def _least_asymmetric(flux: np.ndarray, x: float, y: float, reach: float) -> tup
 
 
 @kernel
-def _unpaired_share(flux: np.ndarray, x: float, y: float, reach: float) -> float:
+def _unpaired_share(flux: np.ndarray, x: float, y: float, reach: float, sky: float) -> float:
     """Over half of the circle, which is enough."""
     side, across, down = len(flux), math.floor(2 * x), math.floor(2 * y)
     right, low, twins = np.float32(2 * x - across), np.float32(2 * y - down), np.empty(side, np.float32)
@@ -158,7 +163,10 @@ def _unpaired_share(flux: np.ndarray, x: float, y: float, reach: float) -> float
             here, end = flux[row, first:last], np.uint64(last - first - 1)
             for column in range(len(here)):
                 twin = twins[end - np.uint64(column)]
-                odd, light = odd + abs(here[column] - twin), light + abs(here[column]) + abs(twin)
+                odd, light = (
+                    odd + (abs(here[column] - twin) - np.float32(sky)),
+                    light + abs(here[column]) + abs(twin),
+                )
     return float(odd / light) if light > 0 else np.inf
 
 
@@ -211,25 +219,32 @@ def _circles(side: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def _growth_curve(flux: np.ndarray, radii: np.ndarray) -> tuple[np.ndarray, float, float]:
+def _growth_curve(flux: np.ndarray, radii: np.ndarray, rings: int) -> tuple[np.ndarray, float, float]:
     """The light within each whole radius, the Petrosian radius, and the surface brightness there."""
     side = len(flux)
-    last = side // 2
+    last = side // 2 * rings
     growth, area = np.zeros(last + 3), np.zeros(last + 3)
-    for y in range(side):
-        for x in range(side):
-            if radii[y, x] < last + 0.5:  # a pixel is shared between the two rings that it straddles
-                ring = int(radii[y, x] + 0.5)
-                outer = radii[y, x] + 0.5 - ring
-                growth[ring] += flux[y, x] * (1 - outer)
-                growth[ring + 1] += flux[y, x] * outer
-                area[ring] += 1 - outer
-                area[ring + 1] += outer
+    sums, values, places = np.zeros((4, last + 1, 4), np.float32), flux.ravel(), radii.ravel()
+    for pixel in range(len(values)):
+        place = places[pixel] * np.float32(rings) + np.float32(0.5)
+        if place < last + 1:  # a pixel is shared between the two rings that it straddles
+            inner, turn = np.uint32(place), np.uint32(pixel & 3)  # turns keep additions from waiting
+            outer = place - np.float32(inner)
+            sums[turn, inner, 0] += values[pixel]
+            sums[turn, inner, 1] += values[pixel] * outer
+            sums[turn, inner, 2] += np.float32(1)
+            sums[turn, inner, 3] += outer
+    for ring in range(last + 1):
+        for light, outer_light, pixels, outer_pixels in sums[:, ring]:
+            growth[ring] += light - outer_light
+            growth[ring + 1] += outer_light
+            area[ring] += pixels - outer_pixels
+            area[ring + 1] += outer_pixels
     for ring in range(1, last + 1):
         growth[ring] += growth[ring - 1]
         area[ring] += area[ring - 1]
     earlier, brightness = 1.0, 0.0
-    for ring in range(2, last):
+    for ring in range(2 * rings, last):
         brightness = (growth[ring + 1] - growth[ring - 1]) / max(area[ring + 1] - area[ring - 1], 1e-9)
         ratio = brightness * area[ring] / growth[ring] if growth[ring] > 0 else 1.0
         if ratio < PETROSIAN_RATIO and growth[ring] > LEAST_ENCLOSED * growth[last]:

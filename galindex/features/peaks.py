@@ -31,6 +31,10 @@ class Peaks(NamedTuple):
     flux: np.ndarray
     basins: np.ndarray
 
+    def within(self, reaches: np.ndarray) -> np.ndarray:
+        """1 for each pixel that is nearer to its peak than that peak's reach."""
+        return _within(np.ascontiguousarray(self.basins), self.x.copy(), self.y.copy(), reaches)
+
 
 def find_peaks(smooth: np.ndarray, noise: float) -> Peaks:
     """`smooth` has no sky and no NaN. A bump that noise could make belongs to the peak that it leans on."""
@@ -99,3 +103,15 @@ def _flood(
             table[peak, 7] += values[pixel]
     table[:, 6] = np.sqrt(table[:, 6] / (2 * np.pi * np.log(2)))
     return table[:kept], basins
+
+
+@kernel
+def _within(basins: np.ndarray, x: np.ndarray, y: np.ndarray, reaches: np.ndarray) -> np.ndarray:
+    near = np.zeros(basins.shape, np.uint8)
+    for peak in np.flatnonzero(reaches):
+        reach = reaches[peak]
+        for row in range(max(0, int(y[peak] - reach)), min(len(near), int(y[peak] + reach) + 1)):
+            for column in range(max(0, int(x[peak] - reach)), min(basins.shape[1], int(x[peak] + reach) + 1)):
+                is_near = (column - x[peak]) ** 2 + (row - y[peak]) ** 2 <= reach**2
+                near[row, column] |= is_near and basins[row, column] == peak
+    return near

@@ -26,7 +26,9 @@ LEAST_RADIUS = 0.3
 PIXEL_BROADENING = 0.125  # what a pixel's size adds to the square of a half-light radius, along each axis
 DOUBTFUL, ROOMY_RADII = 0.1, 2.4
 HOT_PIXEL = 5  # times its brightest neighbour
-_TAIL = np.exp(np.linspace(0, 5, 60))
+_TAIL = np.exp(np.linspace(0, 5, 40))
+_TAIL_MIDDLES = np.sqrt(_TAIL[1:] * _TAIL[:-1])
+_TAIL_AREAS = np.triu(np.ones((39, 39))) * np.diff(_TAIL**2)[:, None]  # a product with it sums outwards
 
 
 class Photometry(NamedTuple):
@@ -169,11 +171,12 @@ def _growth(
     if reach > room:
         between = (profile.radius[:count] + np.append(profile.radius[1:], profile.radius[-1])[:count]) / 2
         edges = np.maximum.accumulate(np.where(between < room, edges, between))
-    sums = np.cumsum(profile.light[:count] * np.diff(edges**2, prepend=0)) * (math.pi * axis_ratio)
-    beyond = edges[-1] * _TAIL
-    tail = np.cumsum(fit.light(np.sqrt(beyond[1:] * beyond[:-1])) * np.diff(beyond**2)) * math.pi * axis_ratio
+    sums = np.cumsum(profile.light[:count] * (edges**2 - np.append(0, edges[:-1] ** 2))) * (
+        math.pi * axis_ratio
+    )
+    tail = fit.light(edges[-1] * _TAIL_MIDDLES) @ _TAIL_AREAS * (math.pi * axis_ratio * edges[-1] ** 2)
     tail *= min(1, GREATEST_TAIL * max(sums[-1], 0) / (tail[-1] + 1e-30))
-    return np.concatenate([[0], edges, beyond[1:]]), np.concatenate([[0], sums, sums[-1] + tail])
+    return np.concatenate([[0], edges, edges[-1] * _TAIL[1:]]), np.concatenate([[0], sums, sums[-1] + tail])
 
 
 def _without_hot_pixel(light: np.ndarray) -> np.ndarray:

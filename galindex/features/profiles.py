@@ -51,9 +51,7 @@ class Profile(NamedTuple):
 
     def outskirts(self) -> tuple[float, float]:
         """The mean radius and light of the outer rings."""
-        outer = self.pixels * (self.pixels.cumsum() >= (1 - OUTER_SHARE) * self.pixels.sum())
-        outer /= max(outer.sum(), 1)
-        return float(self.radius @ outer), float(self.light @ outer)
+        return _outskirts(*self)
 
     def less(self, sky: float) -> "Profile":
         return self._replace(light=self.light - sky)
@@ -203,3 +201,13 @@ def _shape(
         axis_ratio = max(math.sqrt((mean - spread - own) / (mean + spread - own)), THINNEST)
         angle = math.atan2(2 * xy, xx - yy) / 2
     return axis_ratio, angle
+
+
+@kernel
+def _outskirts(radius: np.ndarray, light: np.ndarray, pixels: np.ndarray) -> tuple[float, float]:
+    first, count, wanted = len(pixels) - 1, pixels[-1], OUTER_SHARE * pixels.sum()
+    while first and count <= wanted:
+        first -= 1
+        count += pixels[first]
+    weights = pixels[first:] / max(count, 1.0)
+    return (radius[first:] * weights).sum(), (light[first:] * weights).sum()

@@ -62,8 +62,8 @@ def _colour_map(pixels: np.ndarray) -> np.ndarray | None:
         return None
     colours = colours[:: 1 + len(colours) // MOST_COLOURS].copy()
     # No real sky is vivid, so then colours that JPEG has smeared may lie further from the map.
-    sky = np.median(subsample(pixels), axis=(0, 1))
-    best = tolerance = float(TOLERANCE * (2 if np.ptp(sky) > VIVID_SKY else 1))
+    sky = np.sort(subsample(pixels).reshape(-1, 3).T, kind="stable")
+    best = tolerance = float(TOLERANCE * (2 if np.ptp(sky[:, sky.shape[1] // 2]) > VIVID_SKY else 1))
     found = None
     for table in _tables():
         if _share_near(colours, table, tolerance) > ON_THE_MAP:
@@ -86,15 +86,15 @@ def _distinct_colours(pixels: np.ndarray) -> np.ndarray:
     """One pixel for each cell of colour, so that the sky counts no more than the galaxy. None if all are pale."""
     seen, colours, count, vivid = np.zeros(1 << 15, np.bool_), np.empty((4 * MOST_COLOURS, 3), np.uint8), 0, 0
     height, width = pixels.shape[:2]
-    for row in range(height // 8, height - height // 8, 1 + height // 64):
-        for column in range(width // 8, width - width // 8, 1 + width // 64):
+    for row in range(height // 8, height - height // 8, 1 + height // 48):
+        for column in range(width // 8, width - width // 8, 1 + width // 48):
             blue, green, red = pixels[row, column, 0], pixels[row, column, 1], pixels[row, column, 2]
             cell = np.uint32((blue >> 3) << 10 | (green >> 3) << 5 | red >> 3)
             if not seen[cell] and count < len(colours):
                 seen[cell], colours[count] = True, pixels[row, column]
                 count, greatest = count + 1, max(blue, green, red)
                 vivid += greatest - min(blue, green, red) > max(VIVID_GAP, VIVID_SHARE * greatest)
-    return colours[: count if 10 * vivid > count else 0]
+    return colours[: count if 4 * vivid > count else 0]
 
 
 @kernel

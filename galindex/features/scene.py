@@ -1,17 +1,27 @@
 """What the families measure: one cutout, with the steps that they share done once and only on demand."""
 
+import math
 from functools import cached_property
 
 import cv2
 import numpy as np
 
 from galindex.features import morphology
-from galindex.features.anchoring import Spot, spot_at
+from galindex.features.anchoring import Spot, level_at, spot_at
 from galindex.features.background import above_sky, levelled, noise_of, patch_holes
 from galindex.features.galaxy_frame import UNIT, GalaxyFrame
+from galindex.features.grid import Grid
 from galindex.features.isolating import FAINTEST, Aim, Isolated, isolate
 from galindex.features.lobes import with_lobes
-from galindex.features.locating import SMALLEST_RADIUS, Ellipse, band_mean, locate, locate_about, pyramid
+from galindex.features.locating import (
+    SEARCH_SIDE,
+    SMALLEST_RADIUS,
+    Ellipse,
+    band_mean,
+    locate,
+    locate_about,
+    pyramid,
+)
 from galindex.features.photometry import Photometry, photometry
 from galindex.features.pipeline import Pipeline
 from galindex.features.profiles import Oval
@@ -29,6 +39,8 @@ from galindex.features.stretch import (
 from galindex.images.cutout import Cutout
 
 DIMMEST_PEAK, DARK_QUANTILE = 128.0, 0.02
+QUICK_SIDE = 90  # the longest side on which linear flux is first looked at
+CENTRED, OUTSHONE = 2.5, 5.0  # pixels; times the light of the object in the middle
 WIDE_SIDE, WIDE_UNIT = 128, 28.0
 
 
@@ -55,7 +67,9 @@ class Scene:
         if is_careful:
             pixels = levelled(pixels, valid)
         if cutout.linear:
-            pixels, self._noise, self.unit = above_sky(pixels, valid)
+            pixels, self._noise, self.unit = above_sky(
+                pixels, valid, QUICK_SIDE // 2 if is_careful else SEARCH_SIDE
+            )
         # A 16-bit picture may use only the bottom of its range, under the floors that are set for 8 bits.
         elif cutout.pixels.dtype != np.uint8 and 0 < (brightest := float(pixels.max())) < DIMMEST_PEAK:
             pixels = pixels * np.float32(DIMMEST_PEAK / brightest)
@@ -106,7 +120,9 @@ class Scene:
         """The band mean of the whole frame, with NaN where there are no data."""
         if self.cutout.linear:
             return self._with_gaps(self._light)[..., 0]
-        light, _, unit = above_sky(band_mean(self.pixels.astype(np.float32))[..., None], self.valid)
+        light, _, unit = above_sky(
+            band_mean(self.pixels.astype(np.float32))[..., None], self.valid, SEARCH_SIDE
+        )
         return self._with_gaps(light * np.float32(unit))[..., 0]
 
     @cached_property
@@ -118,8 +134,7 @@ class Scene:
             x, y, scale = self.spot or (*self._target, 2.0)
             aim = Aim(Oval(x, y), scale, is_anchored=True)
         else:
-            look = self._first_look
-            aim = Aim(Oval(look.x, look.y, look.axis_ratio, look.angle), look.radius, False, look.is_multiple)
+            aim = self._aim_unaided()
         return isolate(self._with_gaps(self.pixels.astype(np.float32, copy=False)), aim)
 
     @cached_property
@@ -198,12 +213,26 @@ class Scene:
     def _first_look(self) -> Ellipse:
         """A deep stretch shows the galaxy even beside a star that outshines it a thousand times."""
         deep = Stretch.of(self._brightest, self._noise, DEEP_SOFTENING)
-        if self.is_careful and len(levels := pyramid(self._light)) > 1 and self.valid is None:
+        if self.is_careful and len(levels := pyramid(self._light, QUICK_SIDE)) > 1 and self.valid is None:
             zoom, found = 2 ** (len(levels) - 1), self._located([deep(levels[-1], None)])
             if found.radius >= SMALLEST_RADIUS:  # then no finer level need be stretched
                 x, y = ((at + 0.5) * zoom - 0.5 for at in found[:2])
                 return found._replace(x=x, y=y, radius=found.radius * zoom)
         return self._located(pyramid(deep(self._light, self.valid)))
+
+    def _aim_unaided(self) -> Aim:
+        """A bright star can draw the first look towards itself, and off the galaxy in the middle."""
+        look, light = self._first_look, self.light_above_sky
+        oval, middle = (
+            Oval(look.x, look.y, look.axis_ratio, look.angle),
+            (np.array(light.shape[::-1]) - 1) / 2,
+        )
+        is_drawn = CENTRED < math.dist(oval[:2], middle) < 2 * look.radius and not look.is_multiple
+        if is_drawn and (spot := spot_at(light, *middle)) and math.dist(oval[:2], spot[:2]) > CENTRED:
+            near = Grid.about(look.x, look.y, 2 * round(look.radius) + 1).cut(light, 0)
+            if np.nanmax(near) > OUTSHONE * level_at(light, spot.x, spot.y, 1):
+                oval = Oval(spot.x, spot.y)
+        return Aim(oval, look.radius, False, look.is_multiple)
 
     def _located(self, levels: list[np.ndarray]) -> Ellipse:
         ellipse = locate(levels)

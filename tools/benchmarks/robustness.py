@@ -1,22 +1,18 @@
-"""Whether altered copies find their originals, how degraded surveys fare, and the check against statmorph."""
+"""Whether altered copies find their originals, and how degraded surveys fare."""
 
 import dataclasses
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 
 import cv2
 import numpy as np
-from common import LABEL_COLUMNS, print_table, run_parts, seconds, shown
+from common import LABEL_COLUMNS, print_table, run_parts
 from surveys import DEFAULT, built, cell, cross_validated, fitter, labelled, scores
 
 import galindex
 from galindex.features.describe import describe
-from galindex.features.morphology import Morphology
 from galindex.features.pipeline import Pipeline
-from galindex.images.discovery import discover
-from galindex.images.loading import read, read_array
-from galindex.images.source import Source
+from galindex.images.loading import read_array
 
 COPIES = 500
 Change = Callable[[np.ndarray, np.random.Generator], np.ndarray]
@@ -100,45 +96,5 @@ def twins(data: Path, scratch: Path) -> None:
     print(f"Rank of each SDSS galaxy's KiDS twin among ten: {sorted(ranks)}")
 
 
-def statmorph(data: Path, scratch: Path) -> None:
-    """On ten KiDS and ten SDSS galaxies in linear flux. Needs the `benchmark` dependency group."""
-    import statmorph
-    from scipy import ndimage
-
-    ours, theirs, our_time, their_time = [], [], 0.0, 0.0
-    for source in discover([data / "fits" / "kids", data / "fits" / "sdss" / "G*"]):
-        assert isinstance(source, Source)
-        cutout = read(source)
-        describe(cutout, Pipeline(("morphology",)))
-        our_time += seconds(
-            lambda: ours.append(describe(cutout, Pipeline(("morphology",))).features)  # noqa: B023
-        )
-        image = cutout.pixels[..., 0].astype(float)
-        image /= 1.4826 * np.median(np.abs(image - np.median(image)))
-        regions = ndimage.label(ndimage.gaussian_filter(image, 2) > 1)[0]
-        outline = (regions == regions[len(image) // 2, image.shape[1] // 2]).astype(int)
-        mask = (regions > 0) & (outline == 0)
-
-        def measure(
-            image: np.ndarray = image, outline: np.ndarray = outline, mask: np.ndarray = mask
-        ) -> None:
-            [found] = statmorph.source_morphology(image, outline, mask=mask, weightmap=np.ones_like(image))
-            theirs.append([getattr(found, name) for name in Morphology._fields])
-
-        with warnings.catch_warnings(action="ignore"):
-            their_time += seconds(measure)
-    rows = []
-    for name, mine, other in zip(Morphology._fields, np.transpose(ours), np.transpose(theirs), strict=True):
-        mine, other = mine[other > -99], other[other > -99]  # statmorph's mark of failure
-        difference = f"{np.median(mine - other):+.3f} ± {np.std(mine - other):.3f}"
-        span = f"{other.min():.2f} to {other.max():.2f}"
-        rows.append([name, len(other), span, difference, f"{np.corrcoef(mine, other)[0, 1]:.2f}"])
-    print_table(
-        ["Statistic", "Galaxies", "statmorph's range", "Median difference ± scatter", "Correlation"], rows
-    )
-    each = [shown(total / len(ours)) for total in (our_time, their_time)]
-    print("Per galaxy: {}; statmorph, with all else that it measures, {}".format(*each))
-
-
 if __name__ == "__main__":
-    run_parts(__doc__, {part.__name__: part for part in (copies, degraded, twins, statmorph)})
+    run_parts(__doc__, {part.__name__: part for part in (copies, degraded, twins)})

@@ -2,7 +2,7 @@
 
 import cv2
 import numpy as np
-from scipy.special import gamma, gammaincinv
+from scipy.special import gamma, gammainc, gammaincinv
 
 FINE, CORE = 15, 6  # pixels within CORE of the centre are integrated on a grid so much finer
 
@@ -30,6 +30,14 @@ def sersic(
     fine = light(np.add.outer(across, within).ravel(), np.add.outer(down, within).ravel())
     image[np.ix_(down, across)] = fine.reshape(len(down), FINE, len(across), FINE).mean(axis=(1, 3))
     return image * steepness ** (2 * index) / (np.pi * axis_ratio * radius**2 * gamma(2 * index + 1))
+
+
+def petrosian_radius(index: float) -> float:
+    """Of a Sérsic profile, in half-light radii."""
+    radii = np.linspace(0.5, 3, 1000)
+    depth = gammaincinv(2 * index, 0.5) * radii ** (1 / index)
+    ratio = np.exp(-depth) * depth ** (2 * index) / (gamma(2 * index + 1) * gammainc(2 * index, depth))
+    return float(np.interp(-0.2, -ratio, radii))
 
 
 def observed(
