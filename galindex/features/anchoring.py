@@ -14,6 +14,7 @@ BLURS = (1.0, 1.6, 2.56)  # in its pixels; the differences of successive ones ar
 SIGNIFICANCE = 4.5
 SLACK, SLACK_SCALES = 3.5, 1.2  # a position may miss by so many pixels, and so many times the object's scale
 ON_THE_SLOPE = 0.12  # but beyond those pixels, only where the light is this share of the object's peak
+HOST_MERIT, HOST_SCALES, HOST_WIDTH = 0.3, 0.9, 2.0
 HOLLOW = 0.5  # of the light around it
 DIFFERENCE_NOISE, TIED_PIXELS = 0.5, 2.0  # a difference of blurs has that share of the first blur's noise
 
@@ -31,7 +32,8 @@ def spot_at(light: np.ndarray, x: float, y: float) -> Spot | None:
 
     Differences of blurs do not feel a slope, so a faint galaxy shows on the halo of a bright one.
     """
-    best, found, step, white = 0.0, None, 1, math.inf
+    found: Spot | None = None
+    best, step, white, is_rising = 0.0, 1, math.inf, True
     while step == 1 or 10 * step < max(light.shape):
         grid = Grid.about(x, y, SIDE, step).within(light.shape)
         if min(grid.rows, grid.columns) < LEAST_SIDE:
@@ -48,10 +50,16 @@ def spot_at(light: np.ndarray, x: float, y: float) -> Spot | None:
                 fine, coarse, across, down, SLACK / step + SLACK_SCALES * sigma, least
             )
             spot = Spot(*grid.in_frame(column, row), sigma * step)
-            if merit > best and _is_at(light, spot, x, y, float(coarse[round(row), round(column)]) - least):
-                best, found = merit, spot
-            elif found:  # a wider scale would show what it lies on
-                return found
+            # Once the merit has fallen, a wider scale shows what the object lies on, or what it is a knot of.
+            is_host = (
+                merit > HOST_MERIT * best and math.hypot(spot.x - x, spot.y - y) < HOST_SCALES * spot.scale
+            )
+            is_host = is_host and found is not None and spot.scale > HOST_WIDTH * found.scale
+            is_better = is_host or (is_rising and merit > best)
+            if is_better and _is_at(light, spot, x, y, float(coarse[round(row), round(column)]) - least):
+                best, found, is_rising = merit, spot, True
+            elif found:
+                is_rising = False
         step *= 2
     return found
 

@@ -27,7 +27,7 @@ FAINTEST = 1e-4  # of the object's peak: the noise of an image that has none
 # What makes a peak a part of the object, and not a neighbour. Distances are in Petrosian radii.
 KNOT_DISTANCE, KNOT_SHARE = 1.4, 0.1  # a knot has less than this share of the object's light
 BUMP_DISTANCE, BUMP_SADDLE = 2.0, 0.55  # a bump's saddle is over this share of its height
-MERGER_DISTANCE = 1.8
+MERGER_DISTANCE, BRIDGE = 1.8, 0.08  # a companion's saddle is over this share of the lower peak
 STAR_WIDTHS, STAR_WINGS, STAR_CONTRAST = (1.2, 1.6, 3.0), (2.0, 1.3, 1.05), 3.0
 FELLOW_KNOTS = 2  # a bright point is one more knot, if so many others are half as high
 OUTSHINING, DAZZLING = 1.3, 8.0  # times the object's height, for a wider neighbour and for any
@@ -187,6 +187,13 @@ class Isolated:
             ~(is_centre | is_bump) & (share >= KNOT_SHARE) & (share < DWARFING) & (not self.aim.is_anchored)
         )
         is_merging &= np.hypot(peaks.x - self.oval.x, peaks.y - self.oval.y) < MERGER_DISTANCE * self.radius
+        # A peak that is higher than the object's own has its saddle there.
+        saddles = np.where(
+            peaks.height > self.height,
+            peaks.saddle[is_centre].max(initial=self.height / 2 * (not is_centre.any())),
+            0,
+        )
+        is_merging &= np.maximum(peaks.saddle, saddles) > BRIDGE * np.minimum(peaks.height, self.height)
         knots = peaks.height[is_minor & ~is_centre]
         for number in np.flatnonzero(is_merging).tolist():
             is_minor[number] = np.count_nonzero(knots > peaks.height[number] / 2) >= FELLOW_KNOTS
@@ -199,7 +206,8 @@ class Isolated:
         """Sharp, far above the object's own light there, and with hardly more light than a Gaussian."""
         peaks = self._peaks
         width, beneath = peaks.width[number], paired[int(peaks.y[number]), int(peaks.x[number])]
-        own_width = math.sqrt(max(width**2 - 1, 0)) * self.grid.step  # less the smoothing, in pixels
+        own_width = math.sqrt(max(width**2 - 1, 0))  # less the smoothing
+        own_width *= self.grid.step if own_width > 1 else 1  # below that, blocks cannot tell
         if own_width > STAR_WIDTHS[-1] or peaks.height[number] < STAR_CONTRAST * beneath:
             return False
         unpaired = (self._smooth - paired)[peaks.basins == number]
