@@ -14,6 +14,7 @@ import numpy as np
 
 from galindex.catalogues.abbreviation import abbreviated
 from galindex.catalogues.labels import label_key
+from galindex.catalogues.own_columns import CUTOUT_COLUMNS
 from galindex.errors import DamagedIndexError, GalindexError
 
 MAX_LENGTH = 20_000
@@ -51,6 +52,7 @@ class _Operand(NamedTuple):
     shown: str
     literal: str | int | float | None = None
     is_label: bool = False
+    is_list: bool = False  # of words between commas, where none is a value too
 
     @property
     def is_text(self) -> bool:
@@ -60,6 +62,8 @@ class _Operand(NamedTuple):
     def present(self) -> np.ndarray:
         if self.literal is not None:
             return np.array(True)
+        if self.is_list:
+            return np.ones(self.values.shape, bool)
         return self.values != b"" if self.is_text else np.isfinite(self.values)
 
 
@@ -183,7 +187,8 @@ class _Evaluator:
         if isinstance(op, ast.Is | ast.IsNot):
             if not (isinstance(right_node, ast.Constant) and right_node.value is None):
                 raise GalindexError("`is` goes only with None. Use == to compare values")
-            truth = _Truth(~left.present, left.present)
+            present = left._replace(is_list=False).present
+            truth = _Truth(~present, present)
         elif isinstance(op, ast.In | ast.NotIn):
             truth = self._membership(left, right_node)
         else:
@@ -195,6 +200,17 @@ class _Evaluator:
         return truth.negated() if isinstance(op, ast.IsNot | ast.NotIn | ast.NotEq) else truth
 
     def _membership(self, left: _Operand, node: ast.expr) -> _Truth:
+        if (
+            isinstance(node, ast.Name)
+            and left.is_text
+            and left.literal
+            and (words := self._operand(node)).is_list
+        ):
+            lists, which = np.unique(words.values, return_inverse=True)
+            return _truth(
+                np.array([left.values.item() in one.split(b",") for one in lists.tolist()], bool)[which],
+                words.present,
+            )
         # In ("spiral") the brackets leave a bare literal.
         items = node.elts if isinstance(node, ast.List | ast.Tuple | ast.Set) else [node]
         choices = [self._as_kind_of(self._operand(item), left) for item in items]
@@ -234,7 +250,12 @@ class _Evaluator:
         match node:
             case ast.Name(written):
                 name = self._known_column(self._quoted_names.get(written, written))
-                return _Operand(self._column(name), f"column {name!r}", is_label=name == "label")
+                return _Operand(
+                    self._column(name),
+                    f"column {name!r}",
+                    is_label=name == "label",
+                    is_list=name == "cutout_flags",
+                )
             case ast.Constant(None):
                 raise GalindexError("test for a missing value with `is None` or `is not None`")
             case ast.Constant(str() | int() | float() as value):
@@ -273,6 +294,10 @@ class _Evaluator:
         advice = (
             f"The closest are: {_listing(close)}" if close else f"The columns are: {_listing(self._names)}"
         )
+        if name in CUTOUT_COLUMNS and "cutout_radius" in self._names:
+            raise GalindexError(
+                f"an index of release 0.1 has no column {name!r} until `build(remeasure=True)`"
+            )
         raise GalindexError(f"there is no column {name!r} (text needs quotes). {advice}")
 
 

@@ -1,5 +1,6 @@
 """The command that measures cutouts with no index."""
 
+import itertools
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ from galindex.progress import log
 if TYPE_CHECKING:
     from galindex.results import Measurement
 
+PAGE_ROWS = 1000  # each page has its own header and widths
 SHOWN = {
     "radius": "radius", "radius_arcsec": "arcsec", "axis_ratio": "b/a", "position_angle": "PA",
     "sersic_index": "n", "concentration": "C", "asymmetry": "A", "snr": "S/N",
@@ -71,7 +73,8 @@ def _print_csv(batches: "Iterator[list[Measurement]]") -> None:
 
 def _print_tables(batches: "Iterator[list[Measurement]]") -> None:
     has_proxies = False
-    for batch in batches:
+    rows = itertools.chain.from_iterable(batches)
+    while batch := list(itertools.islice(rows, PAGE_ROWS)):
         magnitudes = {
             name: None
             for row in batch

@@ -5,6 +5,7 @@ import math
 import cv2
 import numpy as np
 
+from galindex.features.grid import Grid
 from galindex.features.locating import SKY_SHARE, inwards
 from galindex.parallel.compiled import kernel
 
@@ -14,6 +15,8 @@ NOISE_LAG, NOISE_POINTS = 3, 48  # resampling and JPEG tie pixels that are close
 SLOPE_POINTS, SLOPE_ROUNDS, SLOPE_HOLE = 16, 6, 0.6  # a side's points; the share of the frame left out
 # What a slope leaves of the difference between opposite sides: it is taken out in part, and then wholly.
 SLOPE_EXPLAINS, SLOPE_IS_SURE = 0.45, 0.25
+PIT_NOISES, PIT_STEP, LEAST_NOISE = 30, 0.3, 1e-4  # a pit is parted from other pixels by a step of its depth
+SKY_CELLS = 6  # along the shorter side
 HOPELESS, LEAST_PAIRS = 0.8, 20
 
 
@@ -66,12 +69,24 @@ def _middle(ordered: np.ndarray) -> np.ndarray:
     return (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
 
 
+def pits(flux: np.ndarray, noise: float) -> np.ndarray | None:
+    """Pixels far below all others, such as the -999 that marks a bad column. `flux` has no sky."""
+    depth = np.float32(PIT_NOISES * max(noise, LEAST_NOISE))
+    if flux.min() > -depth:
+        return None
+    low = np.append(np.sort(flux[flux < -depth / 3]), -depth / 3)
+    [steps] = np.nonzero(np.diff(low) > np.maximum(depth / 2, -PIT_STEP * low[:-1]))
+    return np.asarray((flux <= low[steps[-1]]).any(axis=2)) if len(steps) else None
+
+
 def noise_of(light: np.ndarray, lag: int = NOISE_LAG) -> float:
     """A pixel's scatter, from second differences both ways, which neither slopes nor halos inflate."""
     bends = np.sort(_bends(light, min(lag, (min(light.shape) - 1) // 2)))
     if not len(bends):
         return 0.0
     count = len(bends)
+    if not bends[count // 2]:  # most pixels are equal, as where few photons came
+        return math.sqrt(float(bends @ bends) / count)
     for _ in range(CLIP_ROUNDS):  # clip away the sources
         count = int(bends.searchsorted(CLIP_SIGMAS * MAD_TO_SIGMA * bends[count // 2], "right"))
     return MAD_TO_SIGMA * float(bends[count // 2])
@@ -90,6 +105,13 @@ def _bends(light: np.ndarray, lag: int) -> np.ndarray:
             bends[count] = abs(bend) / 6
             count += not math.isnan(bend)
     return bends[:count]
+
+
+def unevenness(residual: np.ndarray, share: float = 0.5) -> float:
+    """How far an image strays from 0 on large scales: a quantile of the means of its parts. No NaN."""
+    side = min(residual.shape) // SKY_CELLS or 1
+    cells = Grid(0, 0, side, len(residual) // side, residual.shape[1] // side).cut(residual)
+    return float(np.sort(np.abs(cells), axis=None)[int(share * cells.size)])
 
 
 def levelled(pixels: np.ndarray, valid: np.ndarray | None) -> np.ndarray:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from galindex.features.grid import Grid
-from galindex.features.isolating import Isolated
+from galindex.features.isolation.isolating import Isolated
 from galindex.features.morphology import APERTURE, Morphology, on_pixels
 from galindex.features.profiles import Oval, centred, shaped
 
@@ -52,7 +52,7 @@ def _sky_patch(alone: Isolated, frame: np.ndarray, zoom: int) -> np.ndarray:
     """The darkest square without gaps, less any slope."""
     side = min(max(SKY_PATCH // zoom, 4), min(alone.gaps.shape) // 3 + 1)
     busy = np.where(
-        alone.gaps | alone.masked, np.float32(1e3 * (alone.height + alone.smooth_noise)), alone.light
+        alone.gaps | alone.masked, np.float32(1e3 * (alone.around.height + alone.around.noise)), alone.light
     )
     means = cv2.blur(busy, (side, side), anchor=(0, 0))[: 1 - side, : 1 - side]
     row, column = divmod(int(means.argmin()), means.shape[1])

@@ -58,7 +58,7 @@ def describe_many(
 def _around_galaxy(scene: Scene) -> np.ndarray:
     """The galaxy and its surroundings, the right way up, from the smallest level that is sharp enough."""
     ellipse, levels = scene.frame.ellipse, scene.levels
-    if scene.alone and scene.alone.behind.size > scene.pixels.shape[2]:  # as it was, with its neighbours
+    if scene.alone and scene.alone.has_halos:  # as it was, with its neighbours
         levels = pyramid(scene.display[scene.window])
     height, width = levels[0].shape[:2]
     side = min(max(2 * PREVIEW_RADII * ellipse.radius, 32), height, width)

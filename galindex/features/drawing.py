@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from galindex.features.galaxy_frame import SIDE, UNIT
-from galindex.features.measuring import Outline
+from galindex.features.placing import Outline
 from galindex.features.scene import Scene, as_bytes
 
 SIZE, QUALITY = 288, 90
@@ -62,7 +62,7 @@ def drawing(scene: Scene, outline: Outline | None) -> bytes:
 
 def _masks(scene: Scene) -> list[tuple[np.ndarray, np.ndarray]]:
     """What did not count as the object's light, each with the matrix from its pixels to the frame's."""
-    masks = []
+    masks = [] if scene.patched is None else [(scene.patched, np.eye(2, 3))]
     if alone := scene.alone:
         left, top = alone.grid.in_frame(0, 0)
         masks.append(

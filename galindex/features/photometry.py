@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from galindex.features.background import unevenness
 from galindex.features.close_up import close_morphology
-from galindex.features.isolating import Isolated, unevenness
+from galindex.features.isolation.isolating import Isolated
 from galindex.features.morphology import Morphology
 from galindex.features.profiles import SHAPE_RADII, Oval, Profile, centred, profile_of, shaped
 from galindex.features.sersic import Sersic, fit_sersic
@@ -14,18 +15,21 @@ from galindex.parallel.compiled import kernel
 
 MEASURED_RADII = 1.5  # Petrosian radii; the light beyond them is the Sérsic profile's
 GREATEST_TAIL = 1.0  # of the light within them
-MISSING_SHARE = 0.2
+MISSING_SHARE = 0.2  # of the light
 INDEX_SPREAD = 0.4  # of its log
 NOISE_OVER_SMOOTHED = 3.5
 MODEL_ERROR = 0.04  # the share by which a real galaxy's ring may differ from any Sérsic profile
 PIXEL_ERROR = 0.5  # and that which the pixels' size adds, one pixel from the major axis
 LEAST_ERROR = 0.002  # of the galaxy's mean light
-UNEVEN = 1.5
+UNEVEN = 1.5  # from the median size of the sky's bumps to their scatter
 CENTRE_REACH = 0.6  # Petrosian radii
 LEAST_RADIUS = 0.3
 PIXEL_BROADENING = 0.125  # what a pixel's size adds to the square of a half-light radius, along each axis
-DOUBTFUL, ROOMY_RADII = 0.1, 2.4
+DOUBTFUL, ROOMY_RADII = 0.1, 2.4  # a radius with such an error needs so many Petrosian radii of frame
+POOR_FIT, STEEP_INDEX, LEAST_RINGS = 1.0, 5.5, 8
+PETROSIAN_SLACK = 0.8  # of the radius that a rougher sky gave
 HOT_PIXEL = 5  # times its brightest neighbour
+_SOUNDINGS, SOUNDED_ANGLES = np.exp(np.linspace(-3, 3.5, 30)), 16  # radii, in half-light radii
 _TAIL = np.exp(np.linspace(0, 5, 40))
 _TAIL_MIDDLES = np.sqrt(_TAIL[1:] * _TAIL[:-1])
 _TAIL_AREAS = np.triu(np.ones((39, 39))) * np.diff(_TAIL**2)[:, None]  # a product with it sums outwards
@@ -38,7 +42,7 @@ class Photometry(NamedTuple):
         level: The mean light within the half-light radius.
         flux: Of the band mean.
         foreign: What neighbours added within the Petrosian radius, as a share of the object's light there.
-        is_cut: Whether the frame lacks much of the light, or ends too soon to tell the outskirts from the sky.
+        is_cut: Whether the frame lacks much of the light, or ends too soon to tell outskirts from sky.
     """
 
     oval: Oval
@@ -55,63 +59,90 @@ class Photometry(NamedTuple):
 def photometry(alone: Isolated, frame: np.ndarray) -> Photometry:
     """`frame` is the whole band mean, with NaN for gaps."""
     light, step, oval = _without_hot_pixel(alone.light), alone.grid.step, alone.oval
-    if not alone.aim.is_multiple:
-        oval = centred(light, oval, max(3, CENTRE_REACH * alone.radius), rounds=5)
+    if not alone.around.aim.is_multiple:
+        oval = centred(light, oval, max(3, CENTRE_REACH * alone.radius), rounds=15)
     oval = shaped(light, oval, SHAPE_RADII * alone.radius, 3)
     radii, unusable = oval.on(light.shape), alone.gaps | alone.masked
     profile = measured = profile_of(light, radii)
     if unusable.any():
         measured = profile_of(np.where(unusable, alone.usable, light), radii)
     noise, uneven = (
-        NOISE_OVER_SMOOTHED * alone.smooth_noise,
+        NOISE_OVER_SMOOTHED * alone.around.noise,
         UNEVEN * unevenness(light - measured.drawn(radii)),
     )
-    fit = sersic_of(measured, oval.axis_ratio, alone.petrosian_radius(measured), noise, uneven)
+    rough = alone.petrosian_radius(measured)
+    fit = whole = sersic_of(measured, oval.axis_ratio, rough, noise, uneven)
+    # A bulge says nothing of its disc's outskirts.
+    start = max(rough / 2, whole.radius * (whole.sersic_index > STEEP_INDEX))
+    outer = Profile(*(values[measured.radius > start] for values in measured))
+    if (whole.misfit > POOR_FIT or whole.sersic_index > STEEP_INDEX) and len(outer.radius) >= LEAST_RINGS:
+        fit = sersic_of(outer, oval.axis_ratio, rough, noise, uneven)
 
     light, profile = light - np.float32(fit.sky), profile.less(fit.sky)
     petrosian, (along, across) = (
-        profile.petrosian_radius(alone.radius / 2),
-        _room(alone.gaps, Oval(*map(float, oval))),
+        profile.petrosian_radius(PETROSIAN_SLACK * rough),
+        _room(light, Oval(*map(float, oval))),
     )
-    edges, growth = _growth(
-        profile, oval.axis_ratio, MEASURED_RADII * petrosian, min(along, across / oval.axis_ratio), fit
-    )
+    room = min(along, across / oval.axis_ratio)
+    edges, growth = _growth(profile, oval.axis_ratio, MEASURED_RADII * petrosian, room, fit)
     flux = float(growth[-1])
     squared = float(np.interp(flux / 2, np.maximum.accumulate(growth), edges)) ** 2
     radius = math.sqrt(
         max(squared - PIXEL_BROADENING * (1 + oval.axis_ratio**-2), squared / 2, LEAST_RADIUS**2)
     )
-    present = profile_of(np.where(alone.gaps, alone.usable, light), radii) if alone.gaps.any() else profile
-    is_missing = (
-        fit.light(present.radius) @ present.pixels
-        < (1 - MISSING_SHARE) * math.pi * oval.axis_ratio * fit.total
-    )
-    is_cramped = (
-        along < (ROOMY_RADII if fit.doubt > DOUBTFUL else 1) * petrosian
-        or across < oval.axis_ratio * petrosian
-    )
+    in_frame = Oval(*alone.grid.in_frame(oval.x, oval.y), oval.axis_ratio, oval.angle)
     return Photometry(
-        Oval(*alone.grid.in_frame(oval.x, oval.y), oval.axis_ratio, oval.angle),
+        in_frame,
         radius * step,
         petrosian * step,
-        fit.sersic_index,
+        whole.sersic_index,
         flux / (2 * math.pi * oval.axis_ratio * radius**2),
         flux * step**2,
         _foreign(alone, radii < petrosian) if alone.has_neighbours else 0.0,
-        bool(is_missing or is_cramped),
+        _is_cut(frame, in_frame, petrosian * step, fit._replace(radius=fit.radius * step)),
         close_morphology(alone, frame, light, oval, petrosian),
     )
 
 
+def _is_cut(frame: np.ndarray, oval: Oval, petrosian: float, fit: Sersic) -> bool:
+    along, across = _room(frame, Oval(*map(float, oval)))
+    if (
+        along < (ROOMY_RADII if fit.doubt > DOUBTFUL else 1) * petrosian
+        or across < oval.axis_ratio * petrosian
+    ):
+        return True
+    radii = fit.radius * _SOUNDINGS
+    weights = fit.light(radii) * radii**2
+    return bool(
+        _present(frame, Oval(*map(float, oval)), radii) @ weights < (1 - MISSING_SHARE) * weights.sum()
+    )
+
+
 @kernel
-def _room(gaps: np.ndarray, oval: Oval) -> tuple[float, float]:
-    """How far the grid has data along the major axis and along the minor, each on its shorter side."""
+def _present(frame: np.ndarray, oval: Oval, radii: np.ndarray) -> np.ndarray:
+    """The share of each ellipse that has data."""
+    shares, turn = np.zeros(len(radii)), complex(math.cos(oval.angle), math.sin(oval.angle))
+    for phase in np.arange(SOUNDED_ANGLES) * (2 * math.pi / SOUNDED_ANGLES):
+        way = complex(math.cos(phase), oval.axis_ratio * math.sin(phase)) * turn
+        for ring, radius in enumerate(radii):
+            shares[ring] += _has_data(frame, oval.x + radius * way.real, oval.y + radius * way.imag)
+    return shares / SOUNDED_ANGLES
+
+
+@kernel
+def _has_data(image: np.ndarray, x: float, y: float) -> bool:
+    row, column = round(y), round(x)
+    return 0 <= row < len(image) and 0 <= column < image.shape[1] and not math.isnan(image[row, column])
+
+
+@kernel
+def _room(image: np.ndarray, oval: Oval) -> tuple[float, float]:
+    """How far there are data along the major axis and along the minor, each on its shorter side."""
     reaches = np.zeros(4)
     for quarter in range(4):
         cos, sin = math.cos(oval.angle + quarter * math.pi / 2), math.sin(oval.angle + quarter * math.pi / 2)
-        for length in range(len(gaps) + gaps.shape[1]):
-            row, column = round(oval.y + length * sin), round(oval.x + length * cos)
-            if 0 <= row < len(gaps) and 0 <= column < gaps.shape[1] and not gaps[row, column]:
+        for length in range(len(image) + image.shape[1]):
+            if _has_data(image, oval.x + length * cos, oval.y + length * sin):
                 reaches[quarter] = length
     return min(reaches[0], reaches[2]), min(reaches[1], reaches[3])
 
@@ -125,7 +156,7 @@ def band_shares(alone: Isolated) -> np.ndarray:
     if not (inner.any() and outer.any()):
         return np.zeros(alone.bands.shape[2])
     weights = (inner / np.count_nonzero(inner) - outer / np.count_nonzero(outer)).astype(np.float32)
-    bands = alone.bands - alone.behind if alone.behind.size > alone.bands.shape[2] else alone.bands
+    bands = alone.bands - alone.behind if alone.has_halos else alone.bands
     light = weights.ravel() @ np.nan_to_num(bands).reshape(weights.size, -1)
     return light / light.mean() if light.mean() > 0 else np.zeros(len(light))
 
@@ -138,7 +169,7 @@ def _foreign(alone: Isolated, body: np.ndarray) -> float:
 def sersic_of(
     profile: Profile, axis_ratio: float, petrosian: float, noise: float, uneven: float | None = None
 ) -> Sersic:
-    """The sky is fitted too, if its `uneven` is given."""
+    """The sky is fitted too, if it is said how `uneven` that is."""
     inner = profile.pixels * (profile.radius < petrosian)
     mean = abs(float(profile.light @ inner)) / max(inner.sum(), 1)
     share = MODEL_ERROR + PIXEL_ERROR / (axis_ratio * profile.radius + 0.1) ** 2
@@ -149,7 +180,7 @@ def sersic_of(
     fit = fit_sersic(profile, errors, petrosian / 2, spread, has_sky=uneven is not None)
     if uneven is None:
         return fit
-    # No galaxy's outskirts fall more slowly than 1 / r, which limits how low the sky can be; the less, the surer the fit.
+    # No outskirts fall more slowly than 1 / r, which limits how low the sky can be; in a doubtful fit, more.
     radius, level = profile.outskirts()
     lowest = level - min(1, (DOUBTFUL / fit.doubt) ** 2) * max(
         float(np.interp(radius / 2, profile.radius, profile.light)) - level, 0

@@ -28,6 +28,11 @@ class Pipeline:
     stretch: str = "asinh-25"
     steps: int = STEPS_VERSION
 
+    @property
+    def measures_all(self) -> bool:
+        """Whether it has the steps that came with version 2, and so gives every `cutout_*` column."""
+        return self.steps > 1 and self.is_galaxy
+
     def covers(self, other: "Pipeline") -> bool:
         """Whether this one's features include the other's, so that no image need be read again."""
         ours, theirs = ((one.is_galaxy, one.stretch, one.steps) for one in (self, other))

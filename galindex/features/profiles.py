@@ -15,6 +15,7 @@ PETROSIAN_RATIO = 0.2
 LEAST_PETROSIAN_RADIUS = 1.5
 THINNEST = 0.08
 SHAPE_RADII = 1.4  # Petrosian radii within which a shape is taken
+CENTROID_GAIN, SETTLED = 1.6, 0.005  # the weight holds each step back; pixels
 OUTER_SHARE = 0.5  # of the pixels
 
 
@@ -97,7 +98,10 @@ def _centroid(image: np.ndarray, x: float, y: float, reach: float, rounds: int) 
                 total, sum_x, sum_y = total + light, sum_x + light * dx, sum_y + light * dy
         if not abs(sum_x) + abs(sum_y) < reach * total:
             break
-        x, y = x + float(sum_x / total), y + float(sum_y / total)
+        gain = (CENTROID_GAIN if rounds else 1) / float(total)
+        x, y = x + gain * float(sum_x), y + gain * float(sum_y)
+        if gain * float(abs(sum_x) + abs(sum_y)) < SETTLED:
+            break
     return x, y
 
 

@@ -7,11 +7,12 @@ import cv2
 import numpy as np
 
 from galindex.features import morphology
-from galindex.features.anchoring import Spot, level_at, spot_at
-from galindex.features.background import above_sky, levelled, noise_of, patch_holes
+from galindex.features.background import above_sky, noise_of
 from galindex.features.galaxy_frame import UNIT, GalaxyFrame
 from galindex.features.grid import Grid
-from galindex.features.isolating import FAINTEST, Aim, Isolated, isolate
+from galindex.features.isolation.anchoring import Spot, level_at, spot_at
+from galindex.features.isolation.isolating import Isolated, isolate
+from galindex.features.isolation.surroundings import FAINTEST, Aim
 from galindex.features.lobes import with_lobes
 from galindex.features.locating import (
     SEARCH_SIDE,
@@ -24,6 +25,7 @@ from galindex.features.locating import (
 )
 from galindex.features.photometry import Photometry, photometry
 from galindex.features.pipeline import Pipeline
+from galindex.features.preparing import prepare
 from galindex.features.profiles import Oval
 from galindex.features.rendering import as_light
 from galindex.features.stamp import cut_stamp
@@ -38,7 +40,7 @@ from galindex.features.stretch import (
 )
 from galindex.images.cutout import Cutout
 
-DIMMEST_PEAK, DARK_QUANTILE = 128.0, 0.02
+DARK_QUANTILE = 0.02
 QUICK_SIDE = 90  # the longest side on which linear flux is first looked at
 CENTRED, OUTSHONE = 2.5, 5.0  # pixels; times the light of the object in the middle
 WIDE_SIDE, WIDE_UNIT = 128, 28.0
@@ -51,29 +53,17 @@ class Scene:
         is_careful: Whether the steps that came with version 2 are on. They undo negatives and colour maps,
             level the sky, join lobes, go to the given position, and isolate the object.
         flags: What was undone.
-        pixels: The whole frame, with its holes patched. Flux has no sky, and is in `unit`s of the cutout's.
-        valid: Where it has data; None for everywhere.
+        pixels, valid, patched, unit: The whole frame, as `Prepared`.
         is_anchored: Whether the object is sought at a given position. A radio source may have nothing there.
         is_missed: Whether that position is off the frame.
     """
 
     def __init__(self, cutout: Cutout, pipeline: Pipeline) -> None:
-        self.is_careful = is_careful = pipeline.steps > 1 and pipeline.is_galaxy
+        self.is_careful = is_careful = pipeline.measures_all
         self.cutout, self.flags = as_light(cutout) if is_careful else (cutout, [])
         self._softening, cutout = SOFTENING_OF_PEAK[pipeline.stretch], self.cutout
-        pixels, valid = cutout.pixels if is_careful else one_or_three_bands(cutout.pixels), cutout.valid
-        if valid is not None:
-            pixels, valid = patch_holes(pixels, valid, rims=not is_careful)
-        if is_careful:
-            pixels = levelled(pixels, valid)
-        if cutout.linear:
-            pixels, self._noise, self.unit = above_sky(
-                pixels, valid, QUICK_SIDE // 2 if is_careful else SEARCH_SIDE
-            )
-        # A 16-bit picture may use only the bottom of its range, under the floors that are set for 8 bits.
-        elif cutout.pixels.dtype != np.uint8 and 0 < (brightest := float(pixels.max())) < DIMMEST_PEAK:
-            pixels = pixels * np.float32(DIMMEST_PEAK / brightest)
-        self.pixels, self.valid = pixels, valid
+        self.pixels, self.valid, self.patched, self._noise, self.unit = prepare(cutout, is_careful=is_careful)
+        pixels = self.pixels
         x, y = self._target = cutout.setting.target or (0, 0)
         self.is_missed = is_careful and not (
             min(x, y) > -0.5 and x < pixels.shape[1] - 0.5 and y < len(pixels) - 0.5
@@ -140,7 +130,7 @@ class Scene:
     @cached_property
     def noise(self) -> float:
         """Of one pixel's band mean, near the object."""
-        least = FAINTEST * self.alone.height if self.alone else 0
+        least = FAINTEST * self.alone.around.height if self.alone else 0
         return max(noise_of(np.ascontiguousarray(self.light_above_sky[self.window])), least, 1e-12)
 
     @cached_property
@@ -170,6 +160,7 @@ class Scene:
         if not (alone := self.alone):
             return GalaxyFrame(self.levels, self._located(self.levels))
         (x, y), (rows, columns) = alone.grid.in_frame(*alone.oval[:2]), self.window
+        x, y, *_ = self.photometry.oval if self.photometry else (x, y)
         x, y = x - columns.start, y - rows.start
         ellipse = locate_about(self.levels, x, y, alone.radius * alone.grid.step)
         if not self.is_anchored and (look := self._first_look).is_multiple:
@@ -230,7 +221,7 @@ class Scene:
         is_drawn = CENTRED < math.dist(oval[:2], middle) < 2 * look.radius and not look.is_multiple
         if is_drawn and (spot := spot_at(light, *middle)) and math.dist(oval[:2], spot[:2]) > CENTRED:
             near = Grid.about(look.x, look.y, 2 * round(look.radius) + 1).cut(light, 0)
-            if np.nanmax(near) > OUTSHONE * level_at(light, spot.x, spot.y, 1):
+            if np.nanmax(near) > OUTSHONE * level_at(light, spot.x, spot.y, 1)[0]:
                 oval = Oval(spot.x, spot.y)
         return Aim(oval, look.radius, False, look.is_multiple)
 

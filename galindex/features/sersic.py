@@ -13,24 +13,17 @@ ROUNDS, NUDGE, LONGEST_STEP, SETTLED = 20, 1e-4, 0.7, 3e-3
 
 
 class Sersic(NamedTuple):
-    """`level` is the light at `radius`, which holds half of the whole. `doubt` is the radius's relative error."""
+    """`level` is the light at `radius`, which holds half of the whole.
+
+    `doubt` is the radius's relative error, and `misfit` the root mean square of the misses over their errors.
+    """
 
     radius: float
     sersic_index: float
     level: float
     sky: float
     doubt: float
-
-    @property
-    def total(self) -> float:
-        """The whole light of a round one, over π."""
-        index, steepness = self.sersic_index, _steepness(self.sersic_index)
-        return (
-            self.level
-            * self.radius**2
-            * math.exp(steepness + math.lgamma(2 * index + 1))
-            / steepness ** (2 * index)
-        )
+    misfit: float
 
     def light(self, radii: np.ndarray) -> np.ndarray:
         return self.level * np.exp(
@@ -96,7 +89,7 @@ def _misses(
 @kernel
 def _fit(
     logs: np.ndarray, light: np.ndarray, weights: np.ndarray, size: float, rules: tuple[float, bool]
-) -> tuple[float, float, float, float, float]:
+) -> tuple[float, ...]:
     """Gauss-Newton steps in the logs of the radius and index, each halved until it gains."""
     misses, shape, start = np.empty((3, len(logs) + 1)), math.log(USUAL_INDEX), size
     best, level, sky = _misses(logs, light, weights, size, shape, rules, misses[0])
@@ -123,4 +116,11 @@ def _fit(
         else:
             break
         (best, level, sky), size, shape = tried, size + share * grow, shape + share * turn
-    return math.exp(size), math.exp(shape), level, sky, math.sqrt(bb / (aa * bb - ab * ab))
+    return (
+        math.exp(size),
+        math.exp(shape),
+        level,
+        sky,
+        math.sqrt(bb / (aa * bb - ab * ab)),
+        math.sqrt(best / len(logs)),
+    )

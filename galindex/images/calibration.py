@@ -10,7 +10,10 @@ from galindex.images.refusal import UnusableError
 
 JANSKY_MAGNITUDE = 8.9  # AB
 _PHYSICAL = re.compile(r"jy|jansky|maggy|maggies|mgy", re.IGNORECASE)
-_SPELLINGS = {"nanomaggies": "3.631 uJy", "nanomaggy": "3.631 uJy", "nMgy": "3.631 uJy", "nanoJansky": "nJy"}
+_SPELLINGS = {
+    "nanomagg(ies|y)|nmgy": "3.631 uJy", "magg(ies|y)": "3631 Jy", "nanojansky": "nJy", r"\b(jansky|jy)\b": "Jy",
+    r"/ ?pix(el)?$": "",
+}  # fmt: skip
 
 
 def common_zero_points(
@@ -32,8 +35,8 @@ def common_zero_points(
 
 
 def zero_point_of(raster: Raster) -> float | None:
-    """Of a `calibrated` image, from its header's card or its unit."""
-    return raster.zero_points[0] if raster.zero_points else _by_unit(raster.unit, raster)
+    """Of a `calibrated` image, from its header's card or its unit. A card of 0 is a placeholder."""
+    return (raster.zero_points and raster.zero_points[0]) or _by_unit(raster.unit, raster)
 
 
 def _by_unit(text: str, grid: Raster) -> float | None:
@@ -51,8 +54,8 @@ def _in_janskys(text: str) -> tuple[float, bool]:
     from astropy import units
 
     for word, meaning in _SPELLINGS.items():
-        text = text.replace(word, meaning)
-    unit = units.Unit(re.sub(r"/ ?pix(el)?$", "", text), parse_strict="silent")
+        text = re.sub(word, meaning, text, flags=re.IGNORECASE)
+    unit = units.Unit(text, parse_strict="silent")
     if unit.is_equivalent("Jy/sr"):
         return unit.to("Jy/deg2"), True
     return unit.to("Jy") if unit.is_equivalent("Jy") else 0, False

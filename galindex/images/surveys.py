@@ -37,6 +37,7 @@ ZERO_POINT_KEYS = (
     "ABMAGZP",
     "MAGZPT",
 )
+RATE_KEY = "MAGZPT"  # by itself, it is for one count a second
 TILE_KEY = "BRICK"  # a Legacy `subimage` has a piece of the cutout from each
 
 # The roles of extensions and files. LSST, DECam and the Legacy Surveys give the role in a card.

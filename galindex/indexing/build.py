@@ -62,7 +62,9 @@ def build_index(
         raise GalindexError(f"nothing to build {folder} from: name a folder of cutouts, or give `vectors=`")
 
     # A wrong path, table or matrix fails here, before any folder is made.
-    inputs = _inputs(paths, options, remembered, recipe.classes)
+    inputs = _inputs(paths, options, remembered, recipe.classes, remeasure=remeasure)
+    if current and not remeasure:
+        _check_scale(options, current)
     if replace:
         inputs.reading = dataclasses.replace(inputs.reading, usual_bands=())
     if config is not None:  # its columns are for later tables too
@@ -108,6 +110,7 @@ def ingest_into(
             _inputs(paths, options, manifest, manifest.recipe["classes"]),
             manifest.pipeline.families,
         )
+        _check_scale(options, manifest)
         if paths and not has_images:
             raise GalindexError(f"{folder} holds your own vectors, not images; add more with `vectors=`")
         if vectors is None:
@@ -170,10 +173,13 @@ def _inputs(
     options: InputOptions,
     remembered: Manifest | None,
     classes: dict[str, tuple[float, float]] | None,
+    *,
+    remeasure: bool = False,
 ) -> Inputs:
+    given = {**options, "pixel_scale": None} if remeasure else options
     if not paths and (
         idle := [
-            name for name in IMAGE_OPTIONS if options.get(name) is not None and options.get(name) is not False
+            name for name in IMAGE_OPTIONS if given.get(name) is not None and given.get(name) is not False
         ]
     ):
         raise GalindexError(f"`{idle[0]}=` says how to read images, and none are named; give the sources too")
@@ -181,6 +187,14 @@ def _inputs(
     if inputs.catalogue and len(inputs.catalogue.classes) > layout.MAX_CLASSES:
         raise GalindexError(f"{inputs.catalogue.name}: its labels make {layout.TOO_MANY_CLASSES}")
     return inputs
+
+
+def _check_scale(options: InputOptions, manifest: Manifest) -> None:
+    if options.get("pixel_scale") and not manifest.pipeline.measures_all:
+        raise GalindexError(
+            "this index has no sizes on the sky for `pixel_scale=`; one of release 0.1 gains them by "
+            "`build(remeasure=True)`"
+        )
 
 
 def _reading_to_remember(inputs: Inputs) -> Reading:
@@ -199,17 +213,17 @@ def _draft_images(
     reading = current.pipeline.reading if current else Reading()
     steps = current.pipeline.steps if current and not remeasure else STEPS_VERSION
     pipeline = Pipeline(tuple(recipe.families), recipe.subject == "galaxy", reading, recipe.stretch, steps)
-    if current and (recipe.subject == "vector" or current.pipeline.covers(pipeline)):
+    if current and (recipe.subject == "vector" or (current.pipeline.covers(pipeline) and not remeasure)):
         pipeline, features = current.pipeline, current.features
     else:
         features = feature_names(pipeline.families)
-    _start_draft(writer, current, inputs, inputs.paths, pipeline, features)
+    _start_draft(writer, current, inputs, inputs.paths, pipeline, features, remeasure)
     # The sources come first, so that images which have moved within them are found.
     if inputs.paths or inputs.catalogue is not None:
         report = Ingestion(writer, inputs, _next_run(current), None).run()
         log.info(f"Images: {report}.")
         _note_left_out(report)
-    if current and pipeline != current.pipeline:
+    if current and (remeasure or pipeline != current.pipeline):
         redescribe(writer, inputs)
 
 
@@ -220,18 +234,22 @@ def _start_draft(
     sources: Sequence[str],
     pipeline: Pipeline,
     features: list[str],
+    remeasure: bool = False,
 ) -> None:
     # Equal for two runs of one command, so that a draft never carries over what another command put in.
     table = inputs.table_path or inputs.catalogue is not None
     choices = dataclasses.replace(inputs.choices, tables=[])
-    command = sorted(sources), table, inputs.reading, choices, inputs.classes, pipeline, features
+    command = sorted(sources), table, inputs.reading, choices, inputs.classes, pipeline, features, remeasure
     purpose = layout.text_key(repr(command)).hex()
     if current is None:
         writer.start_empty(pipeline, features, purpose)
     else:
         _refuse_other_sources(writer, sources)
         writer.start_copy(
-            purpose, (pipeline, features) if pipeline.families and pipeline != current.pipeline else None
+            purpose,
+            (pipeline, features)
+            if pipeline.families and (remeasure or pipeline != current.pipeline)
+            else None,
         )
 
 

@@ -23,6 +23,10 @@ def is_named_by_file(record: Record) -> bool:
     return record.id in (id_of(record.path), os.path.basename(record.path))
 
 
+def source_of(record: Record) -> Source:
+    return Source(record.id, record.path if record.location else "", record.signature, record.part or {})
+
+
 def is_as_stored(record: Record, source: Source) -> bool:
     return (record.location, record.signature, record.part or {}) == (
         source.location,

@@ -10,7 +10,7 @@ import orjson
 from galindex.errors import BadImageError, GalindexError
 from galindex.features.description import Description
 from galindex.features.job import Outcome, Task, describe_all
-from galindex.images.source import Source
+from galindex.images.source import Source, aim_of
 from galindex.indexing import identity
 from galindex.indexing.batching import batches
 from galindex.indexing.corrections import OWN_FILE, OWN_FOLDER, Authority
@@ -18,6 +18,7 @@ from galindex.indexing.scan import Scan
 from galindex.indexing.table_update import TableUpdate, check_class_limit
 from galindex.inputs.inputs import Inputs
 from galindex.model.fitted import Fitted
+from galindex.progress import counted, log
 from galindex.results import IngestReport, nothing_usable
 from galindex.store.edit import Edit
 from galindex.store.layout import WORK_LIST, Record
@@ -71,8 +72,44 @@ class Ingestion:
         self._scan.counts += self._writer.edit(partial(self._finish, listed, is_usable))
         if not is_usable:
             raise GalindexError(nothing_usable(self._scan.skipped))
+        self._follow_positions(listed)
         self._table.report(self._scan.counts)
         return IngestReport(**self._scan.counts, skipped=self._scan.skipped)
+
+    def _follow_positions(self, listed: Sequence[str]) -> None:
+        """Measure again the galaxies that the table has placed elsewhere in their images."""
+        if not (self._pipeline.measures_all and self._join and self._join.catalogue.has_positions):
+            return
+        with self._writer.view() as view:
+            records = filter(None, map(view.record_of, listed))
+            moved = [record for record in records if record.aim != aim_of(record.part)]
+        tasks = [Task(self._inputs.aimed(identity.source_of(record), record)) for record in moved]
+
+        def store(batch: Sequence[tuple[Task, Outcome]], edit: Edit) -> int:
+            stored = 0
+            for (source, *_), new in batch:
+                if (
+                    isinstance(new, Description)
+                    and new.content == edit.record(edit.row_of(source.id)).content
+                ):
+                    stored += bool(
+                        self._store(
+                            edit,
+                            source,
+                            new,
+                            partial(self._table.apply, self._table.authority(edit), entry=None),
+                        )
+                    )
+            edit.append_vectors(self._writer.folder, self._fitted)
+            return stored
+
+        with closing(describe_all(self._pipeline, tasks, len(tasks), **self._inputs.workers)) as outcomes:
+            done = sum(self._writer.edit(partial(store, batch)) for batch in batches(outcomes))
+        if done < len(tasks):
+            log.warning(
+                f"{counted(len(tasks) - done, 'galaxy has', 'galaxies have')} a new position, but the image is "
+                "gone or has changed, so the measurements are those at the old one. `ingest` the images again."
+            )
 
     def _check_table(self, view: View) -> list[str]:
         """Refuse a table that matches nothing or makes too many classes, and list its indexed ids."""

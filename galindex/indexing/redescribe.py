@@ -9,9 +9,8 @@ from galindex.errors import BadImageError, GalindexError
 from galindex.features.description import Description
 from galindex.features.job import Outcome, Task, describe_all
 from galindex.images.files import file_on_disk
-from galindex.images.source import Source
 from galindex.indexing.batching import BATCH_ROWS, batches
-from galindex.indexing.identity import is_named_by_file
+from galindex.indexing.identity import is_named_by_file, source_of
 from galindex.inputs.inputs import Inputs
 from galindex.progress import log
 from galindex.store.edit import Edit
@@ -21,7 +20,7 @@ from galindex.store.writer import Writer
 def redescribe(writer: Writer, inputs: Inputs) -> None:
     """Describe each galaxy of the draft that has no descriptor, read as it was when it was indexed."""
     total, gone = 0, []
-    for task in _waiting(writer):
+    for task in _waiting(writer, inputs):
         total += 1
         if not os.path.isfile(file_on_disk(task.source.path)):
             gone.append(
@@ -30,15 +29,15 @@ def redescribe(writer: Writer, inputs: Inputs) -> None:
     _refuse(gone)
     failures: list[BadImageError] = []
     with closing(
-        describe_all(writer.manifest().pipeline, _waiting(writer), total, **inputs.workers)
+        describe_all(writer.manifest().pipeline, _waiting(writer, inputs), total, **inputs.workers)
     ) as outcomes:
         for batch in batches(outcomes):
             failures += writer.edit(partial(_store_batch, batch))
     _refuse(failures)
 
 
-def _waiting(writer: Writer) -> Iterator[Task]:
-    rows = writer.manifest().rows
+def _waiting(writer: Writer, inputs: Inputs) -> Iterator[Task]:
+    rows, is_aimed = writer.manifest().rows, writer.manifest().pipeline.measures_all
     for first in range(0, rows, BATCH_ROWS):
         with writer.view() as view:
             block = range(first, min(first + BATCH_ROWS, rows))
@@ -46,9 +45,7 @@ def _waiting(writer: Writer) -> Iterator[Task]:
                 view.record(row) for row in block if view.has_row(row) and not view.has_descriptor(row)
             ]
         for record in records:
-            yield Task(
-                Source(record.id, record.path if record.location else "", record.signature, record.part or {})
-            )
+            yield Task(inputs.aimed(source_of(record), record) if is_aimed else source_of(record))
 
 
 def _store_batch(batch: Sequence[tuple[Task, Outcome]], edit: Edit) -> list[BadImageError]:
@@ -66,7 +63,7 @@ def _store_batch(batch: Sequence[tuple[Task, Outcome]], edit: Edit) -> list[BadI
                     failures.append(BadImageError(str(source), f"it no longer shows {source.id!r}"))
                     continue
                 record = record._replace(signature="")
-            edit.update(row, record.described(outcome))
+            edit.update(row, record._replace(part=source.part or None).described(outcome))
             edit.set_descriptor(row, outcome.features, outcome.preview)
     return failures
 

@@ -79,7 +79,8 @@ class Scan:
         self.claims.add(claim)
         self.new_labels.update([source.label] if source.label else ())
         earlier = here if here and here.id == source.id else view.record_of(source.id)
-        source = self._inputs.aimed(source, earlier or here)
+        if view.manifest.pipeline.measures_all:
+            source = self._inputs.aimed(source, earlier or here)
         if earlier and identity.is_as_stored(earlier, source):
             self.counts["unchanged"] += 1
             if source.label and source.label != earlier.own_label:

@@ -15,7 +15,7 @@ from galindex.errors import BadImageError, GalindexError, whole_number
 from galindex.images.files import is_archive
 from galindex.images.formats import is_fits
 from galindex.images.reading import Reading
-from galindex.images.source import Source, aim_of
+from galindex.images.source import AIM_KEYS, Source, aim_of
 from galindex.inputs.options import InputOptions
 from galindex.inputs.stack_names import told_apart
 from galindex.store.layout import Manifest, Record, text_bytes
@@ -128,9 +128,12 @@ class Inputs:
                 part |= {name: before[name]} if name in before else {}
         return source if part == source.part else replace(source, part=part)
 
-    def aimed(self, source: Source, earlier: Record | None) -> Source:
-        """With the position and pixel scale that are given now, or else those that it had in the index."""
-        aim, scale = aim_of(earlier and earlier.part), self.reading.pixel_scale
+    def aimed(self, source: Source, earlier: Record | None, *, is_query: bool = False) -> Source:
+        """With the position and pixel scale at which to measure it.
+
+        An indexed galaxy's position is the index's, which weighs a new table against earlier corrections.
+        """
+        aim, scale = earlier.aim if earlier else {}, self.reading.pixel_scale
         if self.options.get("pixel_scale") is not None:
             aim = {key: aim[key] for key in aim.keys() & {"position"}} | (
                 {"pixel_scale": scale} if scale else {}
@@ -139,9 +142,18 @@ class Inputs:
             aim["usual_scale"] = scale
         if not source.is_whole_file:
             aim.pop("position", None)
-        elif self.join and self.join.catalogue.has_positions and is_fits(source.path):
+        elif (
+            (is_query or not earlier)
+            and self.join
+            and self.join.catalogue.has_positions
+            and is_fits(source.path)
+        ):
             aim |= {"position": position} if (position := self.join.position(source)) else {}
-        return replace(source, part=source.part | aim) if aim else source
+        if aim == aim_of(source.part):
+            return source
+        return replace(
+            source, part={key: value for key, value in source.part.items() if key not in AIM_KEYS} | aim
+        )
 
     def _with_parts(self, found: Iterator[Source | BadImageError]) -> Iterator[Source | BadImageError]:
         is_used = False

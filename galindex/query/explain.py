@@ -46,7 +46,7 @@ def explanation(
 def _in_words(feature: str, query: float, neighbour: float, *, is_shared: bool) -> str:
     if not (meaning := meaning_of(feature)):
         return ""
-    odder, other = ("the query", neighbour) if abs(query) > abs(neighbour) else ("this one", query)
+    odder, other = ("the query", neighbour) if abs(query) > abs(neighbour) else ("the neighbour", query)
     value = query if odder == "the query" else neighbour
     if is_shared:
         return f"both have {meaning.more if value > 0 else meaning.less}"

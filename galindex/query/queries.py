@@ -142,7 +142,7 @@ def _sources(reader: Reader, inputs: Inputs) -> Iterator[Source | BadImageError]
     for source in inputs.sources(cut_of=cut_of):
         if isinstance(source, Source):
             source = inputs.read_as_before(inputs.join.identify(source)[0] if inputs.join else source, stored)
-            source = inputs.aimed(source, stored(source.location))
+            source = inputs.aimed(source, stored(source.location), is_query=True)
         yield source
 
 

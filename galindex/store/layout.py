@@ -12,6 +12,7 @@ from galindex.catalogues.own_columns import CUTOUT_COLUMNS, PREFIX
 from galindex.errors import DamagedIndexError
 from galindex.features.description import Description
 from galindex.features.pipeline import Pipeline
+from galindex.images.source import aim_of
 
 FORMAT_VERSION = 2
 STORE_FOLDER = "store"
@@ -80,6 +81,18 @@ class Record(NamedTuple):
         if (self.ra, self.dec) == (self.own_ra, self.own_dec):
             measured |= {"ra": description.ra, "dec": description.dec}
         return self._replace(own_ra=description.ra, own_dec=description.dec, **measured)
+
+    @property
+    def aim(self) -> dict[str, Any]:
+        """How it should be measured: a whole file with a WCS, at the position that tables have given it."""
+        aim, part = aim_of(self.part), self.part or {}
+        if self.own_ra is None or "box" in part or "row" in part:
+            return aim
+        aim.pop("position", None)
+        is_placed = self.ra is not None and (
+            "position" in part or (self.ra, self.dec) != (self.own_ra, self.own_dec)
+        )
+        return aim | ({"position": [self.ra, self.dec]} if is_placed else {})
 
     def filterable(self) -> dict[str, Any]:
         """Every value that a filter can name."""

@@ -11,6 +11,7 @@ from contextlib import closing
 
 import pytest
 
+import galindex
 from galindex import GalindexError, IngestReport, __version__
 from galindex.features.job import (
     KILLED_ITS_WORKER,
@@ -191,3 +192,11 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(GalindexError, match=r"\.\[cluster\]"):
         ClusterPool("tcp://127.0.0.1:1")
+
+
+def test_describe_gives_the_same_rows_on_a_cluster(cluster, tmp_path):
+    folder = save_many(tmp_path / "images", range(12))
+    cluster.add_workers(1)
+    assert (
+        galindex.describe(folder, scheduler=cluster.address).to_rows() == galindex.describe(folder).to_rows()
+    )

@@ -7,7 +7,10 @@ from contextlib import suppress
 
 from galindex.images import surveys
 from galindex.images.bands import filter_name, wavelength
-from galindex.images.surveys import PLANE_KEYS, ZERO_POINT_KEYS
+from galindex.images.surveys import PLANE_KEYS, RATE_KEY, ZERO_POINT_KEYS
+
+PLACEHOLDER = 90
+COUNTS = re.compile(r"(electron|count|adu|dn)s?|e-", re.IGNORECASE)  # as against counts a second
 
 
 class Cards:
@@ -94,22 +97,36 @@ def zero_points(cards: Cards, bands: tuple[str, ...]) -> tuple[float, ...] | Non
         range(len(bands)),
         range(1, len(bands) + 1),
     ):
-        found = [cards.number(*(f"{key}{suffix}" for key in ZERO_POINT_KEYS)) for suffix in suffixes]
+        found = [_zero_point(cards, *(f"{key}{suffix}" for key in ZERO_POINT_KEYS)) for suffix in suffixes]
         if None not in found:
             return tuple(number or 0 for number in found)
-    shared = cards.number(*ZERO_POINT_KEYS)
+    shared = _single_zero_point(cards)
     return None if shared is None else (shared,) * len(bands)
 
 
+def _zero_point(cards: Cards, *keys: str) -> float | None:
+    """Pipelines write numbers such as 99 and -999 where they have none."""
+    found = (cards.number(key) for key in keys)
+    return next((number for number in found if number is not None and abs(number) < PLACEHOLDER), None)
+
+
 def _single_zero_point(cards: Cards) -> float | None:
-    if (zero_point := cards.number(*ZERO_POINT_KEYS)) is not None:
+    if (zero_point := _zero_point(cards, *(key for key in ZERO_POINT_KEYS if key != RATE_KEY))) is not None:
         return zero_point
-    rate, seconds = cards.number("FPA.ZP") or survey_of(cards).rate_zero_point, cards.number("EXPTIME") or 0
-    if rate and seconds > 0:
-        return rate + 2.5 * math.log10(seconds)
+    seconds, unit = cards.number("EXPTIME") or 0, cards.text("BUNIT") or ""
+    exposure = 2.5 * math.log10(seconds) if seconds > 0 else 0
+    if (rate := _zero_point(cards, RATE_KEY)) is not None:
+        return rate + exposure * (not unit or bool(COUNTS.fullmatch(unit)))
+    if (rate := cards.number("FPA.ZP") or survey_of(cards).rate_zero_point) and seconds > 0:
+        return rate + exposure
     if (flux := cards.number("FLUXMAG0") or 0) > 0:
         return 2.5 * math.log10(flux)
     density, pivot = cards.number("PHOTFLAM") or 0, cards.number("PHOTPLAM") or 0
-    if density > 0 and pivot > 0:  # Hubble's calibration, as an AB magnitude.
-        return -2.5 * math.log10(density) - 5 * math.log10(pivot) - 2.408
+    if density > 0 and pivot > 0:  # Hubble's calibration of one count a second, as an AB magnitude
+        return (
+            -2.5 * math.log10(density)
+            - 5 * math.log10(pivot)
+            - 2.408
+            + exposure * bool(COUNTS.fullmatch(unit))
+        )
     return None

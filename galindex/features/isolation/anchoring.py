@@ -15,6 +15,7 @@ SIGNIFICANCE = 4.5
 SLACK, SLACK_SCALES = 3.5, 1.2  # a position may miss by so many pixels, and so many times the object's scale
 ON_THE_SLOPE = 0.12  # but beyond those pixels, only where the light is this share of the object's peak
 HOST_MERIT, HOST_SCALES, HOST_WIDTH = 0.3, 0.9, 2.0
+SPREAD, LEVEL_POINTS = 0.3, 8  # of the mean, the median of light that is spread out
 HOLLOW = 0.5  # of the light around it
 DIFFERENCE_NOISE, TIED_PIXELS = 0.5, 2.0  # a difference of blurs has that share of the first blur's noise
 
@@ -64,17 +65,29 @@ def spot_at(light: np.ndarray, x: float, y: float) -> Spot | None:
     return found
 
 
-def level_at(light: np.ndarray, x: float, y: float, reach: float) -> float:
-    block = Grid.about(x, y, 2 * round(reach) + 1).cut(light)
-    return float(np.nansum(block)) / (int(np.count_nonzero(~np.isnan(block))) or 1)
+def level_at(light: np.ndarray, x: float, y: float, reach: float) -> tuple[float, float]:
+    """The median and the mean of a square."""
+    square = light[Grid.about(x, y, 2 * round(reach) + 1).within(light.shape).window]
+    every = 1 + int(reach) // LEVEL_POINTS
+    values = np.sort(square[::every, ::every], axis=None)
+    if not (count := int(values.searchsorted(np.inf))):
+        return 0.0, 0.0
+    return float(values[count // 2]), float(
+        np.nanmean(square) if count < len(values) else np.nansum(square) / square.size
+    )
 
 
 def _is_at(light: np.ndarray, spot: Spot, x: float, y: float, surroundings: float) -> bool:
-    """Not if the spot is a hollow between other objects, or the position lies far down its slope."""
-    if spot.scale > 2 and level_at(light, spot.x, spot.y, spot.scale / 3) < HOLLOW * surroundings:
-        return False
+    """Not if the spot is a hollow between objects, or a blurred star, or the position is far down its slope."""
+    if spot.scale > 2:
+        median, mean = level_at(light, spot.x, spot.y, spot.scale)
+        if (
+            median < SPREAD * mean
+            or level_at(light, spot.x, spot.y, spot.scale / 3)[0] < HOLLOW * surroundings
+        ):
+            return False
     is_near = math.hypot(spot.x - x, spot.y - y) < SLACK + 1
-    return is_near or level_at(light, x, y, 1) > ON_THE_SLOPE * level_at(light, spot.x, spot.y, 1)
+    return is_near or level_at(light, x, y, 1)[0] > ON_THE_SLOPE * level_at(light, spot.x, spot.y, 1)[0]
 
 
 @kernel
@@ -84,7 +97,7 @@ def _best_peak(
     """The merit, column and row of the highest peak of `fine - coarse`, with a preference for the nearest."""
     contrast, best, best_x, best_y = fine - coarse, 0.0, x, y
     for row in range(1, len(fine) - 1):
-        for column in range(1, len(fine) - 1):
+        for column in range(1, fine.shape[1] - 1):
             value, is_peak = contrast[row, column], True
             if not value > least:
                 continue

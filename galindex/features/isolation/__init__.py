@@ -1,0 +1,1 @@
+"""Finding the object that is meant, and its light without that of its neighbours."""
