@@ -68,7 +68,9 @@ def on_pixels(flux: np.ndarray, oval: Oval, unusable: np.ndarray | None, sky: np
     if math.hypot(x - oval.x, y - oval.y) > petrosian / 4:
         row, column = divmod(int(flux.argmax()), len(flux))
         x, y = _least_asymmetric(flux, float(column), float(row), reach, sky_odd)
-        x, y = (x, y) if math.hypot(x - column, y - row) < petrosian / 4 else oval[:2]
+        shares = (_unpaired_share(flux, *at, reach, sky_odd) for at in ((x, y), oval[:2]))
+        if math.hypot(x - column, y - row) > petrosian / 4 or next(shares) > next(shares):  # a mere knot
+            x, y = oval[:2]
     oval, radii = oval._replace(x=x, y=y), Oval(x, y).on(flux.shape)
     petrosian, wider, concentration = _circular(flux, radii, 2)
     if math.isnan(concentration):

@@ -24,7 +24,7 @@ from galindex.images.loading import read, read_array, read_bytes
 from galindex.images.source import Source
 
 SNRS, RADII, KINDS = (100, 10, 3), (4, 10, 30), ("spiral", "irregular", "merger")
-SEED = 2027
+SEED = 1
 
 
 def _flux(image: np.ndarray, **setting: Any) -> Cutout:
@@ -262,7 +262,7 @@ def statmorph(data: Path, scratch: Path) -> None:
     rng = np.random.default_rng(SEED)
 
     def simulated(kind: str) -> np.ndarray:
-        radius, snr = np.exp(rng.uniform(np.log([5, 5]), np.log([18, 100])))
+        radius, snr = np.exp(rng.uniform(np.log([4, 5]), np.log([40, 100])))
         return truths.observed(truths.structured(kind, radius, rng), radius, 0.8, snr, rng)
 
     real = [
@@ -270,7 +270,7 @@ def statmorph(data: Path, scratch: Path) -> None:
         for source in _sources(data / "fits" / "kids", data / "fits" / "sdss" / "G*")
     ]
     sets = {
-        "240 simulated spirals, irregulars and mergers": [simulated(kind) for kind in KINDS * 80],
+        "300 simulated spirals, irregulars and mergers": [simulated(kind) for kind in KINDS * 100],
         "20 smooth KiDS and SDSS galaxies": [
             image / (1.4826 * np.median(np.abs(image - np.median(image)))) for image in real
         ],
