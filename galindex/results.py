@@ -205,7 +205,8 @@ class Classification(Tabular):
 
     def to_rows(self) -> list[dict[str, Any]]:
         values = {name: value for name, value in vars(self).items() if name not in ("votes", "quality")}
-        return [values | self.quality.to_row()]
+        position = {name: values.pop(name) for name in ("ra", "dec")}
+        return [values | self.quality.to_row() | position]
 
     @property
     def verdict(self) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from galindex.catalogues.own_columns import CUTOUT_COLUMNS
 from galindex.cli import app
 from galindex.features.families import FAMILY_MODULES, feature_names
 from galindex.model.recipe import Normalisation, Recipe, Selection, load_recipe
@@ -89,6 +90,11 @@ def test_every_config_key_and_family_is_explained():
     families = "".join((ROOT / "docs" / name).read_text() for name in ("descriptors.md", "papers.md"))
     assert [name for name in FAMILY_MODULES if f"`{name}`" not in families] == []
     assert f"{len(feature_names(load_recipe('default').families))} named features" in families
+
+
+def test_every_measurement_is_explained():
+    page = (ROOT / "docs" / "measurements.md").read_text()
+    assert [name for name in CUTOUT_COLUMNS if f"`{name.removeprefix('cutout_')}`" not in page] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -41,7 +41,7 @@ def patch_holes(
 def above_sky(
     pixels: np.ndarray, valid: np.ndarray | None, sample_side: int
 ) -> tuple[np.ndarray, float, float]:
-    """The flux less each band's sky, in units of its greatest size; its band mean's scatter; and that unit."""
+    """The flux less each band's sky, over its greatest size; its band mean's scatter; and that size."""
     every = (slice(None, None, 1 + max(pixels.shape) // sample_side),) * 2
     sample = pixels[every]
     outer = inwards(*sample.shape[:2])

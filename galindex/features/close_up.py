@@ -1,4 +1,4 @@
-"""The morphology of an isolated object in the frame's own pixels, whose noise and clumps blocks would blur."""
+"""An isolated object's morphology in the frame's own pixels, since blocks would blur noise and clumps."""
 
 import math
 

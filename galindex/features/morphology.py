@@ -1,4 +1,4 @@
-"""Concentration, asymmetry and smoothness (Conselice 2003), and Gini and M20 (Lotz, Primack and Madau 2004)."""
+"""Concentration, asymmetry and smoothness (Conselice 2003), and Gini and M20 (Lotz et al. 2004)."""
 
 import math
 from functools import cache

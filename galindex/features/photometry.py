@@ -196,7 +196,7 @@ def sersic_of(
 def _growth(
     profile: Profile, axis_ratio: float, reach: float, room: float, fit: Sersic
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Radii, and the light within each. Rings are whole within `room`, and there they have their pixels' area."""
+    """Radii, and the light within each. Within `room` a ring is whole, and has its pixels' area."""
     count = max(1, int(profile.radius.searchsorted(reach)))
     edges = np.sqrt(np.maximum(profile.pixels[:count].cumsum(), 1) / (math.pi * axis_ratio))
     if reach > room:

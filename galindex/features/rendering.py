@@ -83,7 +83,7 @@ def _tables() -> list[np.ndarray]:
 
 @kernel
 def _distinct_colours(pixels: np.ndarray) -> np.ndarray:
-    """One pixel for each cell of colour, so that the sky counts no more than the galaxy. None if all are pale."""
+    """One pixel of each colour, so that the sky does not outvote the galaxy. None if most are pale."""
     seen, colours, count, vivid = np.zeros(1 << 15, np.bool_), np.empty((4 * MOST_COLOURS, 3), np.uint8), 0, 0
     height, width = pixels.shape[:2]
     for row in range(height // 8, height - height // 8, 1 + height // 48):

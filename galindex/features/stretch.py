@@ -22,7 +22,7 @@ DEEP_SOFTENING, LEAST_PEAK = 1e-4, 1e-6  # of the frame's brightest pixel
 
 
 class Stretch(NamedTuple):
-    """The flux of the galaxy's peak; and in units of it, where the stretch turns logarithmic, and the noise."""
+    """The flux of the galaxy's peak; and over that, where the stretch turns logarithmic, and the noise."""
 
     peak: float
     softening: float

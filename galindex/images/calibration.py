@@ -11,8 +11,8 @@ from galindex.images.refusal import UnusableError
 JANSKY_MAGNITUDE = 8.9  # AB
 _PHYSICAL = re.compile(r"jy|jansky|maggy|maggies|mgy", re.IGNORECASE)
 _SPELLINGS = {
-    "nanomagg(ies|y)|nmgy": "3.631 uJy", "magg(ies|y)": "3631 Jy", "nanojansky": "nJy", r"\b(jansky|jy)\b": "Jy",
-    r"/ ?pix(el)?$": "",
+    "nanomagg(ies|y)|nmgy": "3.631 uJy", "magg(ies|y)": "3631 Jy", "nanojansky": "nJy",
+    r"\b(jansky|jy)\b": "Jy", r"/ ?pix(el)?$": "",
 }  # fmt: skip
 
 

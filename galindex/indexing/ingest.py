@@ -107,8 +107,9 @@ class Ingestion:
             done = sum(self._writer.edit(partial(store, batch)) for batch in batches(outcomes))
         if done < len(tasks):
             log.warning(
-                f"{counted(len(tasks) - done, 'galaxy has', 'galaxies have')} a new position, but the image is "
-                "gone or has changed, so the measurements are those at the old one. `ingest` the images again."
+                f"{counted(len(tasks) - done, 'galaxy has', 'galaxies have')} a new position, but the "
+                "image is gone or has changed, so the measurements are those at the old one. `ingest` the "
+                "images again."
             )
 
     def _check_table(self, view: View) -> list[str]:

@@ -64,7 +64,7 @@ def build(
     Run again, it resumes or refits and drops nothing. With no sources it uses those in `config`, or refits
     from the store. `config`, `seed` and the options default to the index's own. `vectors` indexes your own
     embeddings, one for each row of `labels`. `replace` starts with no galaxies; the old index stays
-    searchable until the new one is complete. `remeasure` reads an older index's images again, by today's steps.
+    searchable until the new one is complete. `remeasure` reads the images again, by today's steps.
     """
     from galindex.indexing.build import build_index
 

@@ -22,7 +22,7 @@ from galindex.results import (
 SIDE, DRAWING_SIDE, GAP, LINE, HEADING, COLUMNS = 144, 240, 12, 17, 36, 7
 MAX_PNG_HEIGHT = 30_000  # many viewers refuse a taller picture
 PAPER, BLANK, INK, FAINT, ACCENT = "#0d1017", "#1a1f2b", "#e8ebf2", "#98a2b6", "#f2b866"
-LEGEND = "Blue: the centre, and the half-light (thick) and Petrosian ellipses. Orange: masked. White: the position."
+LEGEND = "Blue: centre, half-light (thick) and Petrosian ellipses. Orange: masked. White: given position."
 
 
 class Tile(NamedTuple):

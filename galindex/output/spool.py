@@ -28,7 +28,7 @@ class Spool(Mapping[str, Iterator[Any]]):
                 self._places.setdefault(name, {})[len(self.sizes)] = start, len(data)
         except OSError as error:
             raise GalindexError(
-                f"cannot keep the results in {tempfile.gettempdir()}: {error}; set TMPDIR to a folder with room"
+                f"cannot keep results in {tempfile.gettempdir()}: {error}; set TMPDIR to a folder with room"
             ) from error
         self.sizes.append(len(rows))
 

@@ -78,7 +78,7 @@ def level_at(light: np.ndarray, x: float, y: float, reach: float) -> tuple[float
 
 
 def _is_at(light: np.ndarray, spot: Spot, x: float, y: float, surroundings: float) -> bool:
-    """Not if the spot is a hollow between objects, or a blurred star, or the position is far down its slope."""
+    """Not if the spot is a hollow or a blurred star, or if the position is far down its slope."""
     if spot.scale > 2:
         median, mean = level_at(light, spot.x, spot.y, spot.scale)
         if (

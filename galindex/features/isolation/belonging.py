@@ -23,7 +23,7 @@ HALO_SHARE, HALO_DISTANCE = 0.1, 2.0  # a halo matters from this share of the li
 
 
 class Verdicts(NamedTuple):
-    """For each peak, whether it is a neighbour, and one whose halo matters; and whether the object is a pair."""
+    """Which peaks are neighbours, and which of those have halos that matter; and if the object is a pair."""
 
     is_neighbour: np.ndarray
     is_large: np.ndarray
