@@ -32,9 +32,7 @@ def close_morphology(
         fine = finer.cut(frame)
         change = near - cv2.resize(fine, near.shape, interpolation=cv2.INTER_AREA)
         fine += cv2.resize(
-            np.where(unusable, np.float32(np.median(change[~unusable])), change)
-            if unusable.any()
-            else change,
+            np.where(unusable, change[~unusable].mean(), change) if unusable.any() else change,
             fine.shape,
         )
         if unusable.any():
