@@ -17,7 +17,7 @@ COLOUR_MAPS = (
 )
 VIVID_GAP, VIVID_SHARE = 70, 0.55  # between a pixel's greatest and least band: in levels, and of the greatest
 TOLERANCE, ON_THE_MAP = 10, 0.8  # levels from the map, and the share of the colours that must be so near
-VIVID_SKY = 50
+VIVID_SKY, GREEN_GAP = 50, 15
 LEAST_SPAN, MOST_COLOURS = 80, 200  # of the map's 256 entries; of those that are tried
 LIGHT_SKY, SKY_SLACK = 96, 10
 DIP_OVER_RISE, LEAST_DIP = 1.3, 4
@@ -83,7 +83,10 @@ def _tables() -> list[np.ndarray]:
 
 @kernel
 def _distinct_colours(pixels: np.ndarray) -> np.ndarray:
-    """One pixel of each colour, so that the sky does not outvote the galaxy. None if most are pale."""
+    """One pixel of each colour, so that the sky does not outvote the galaxy.
+
+    None if the picture looks natural, which spares importing the colour maps.
+    """
     seen, colours, count, vivid = np.zeros(1 << 15, np.bool_), np.empty((4 * MOST_COLOURS, 3), np.uint8), 0, 0
     height, width = pixels.shape[:2]
     for row in range(height // 8, height - height // 8, 1 + height // 48):
@@ -94,7 +97,9 @@ def _distinct_colours(pixels: np.ndarray) -> np.ndarray:
                 seen[cell], colours[count] = True, pixels[row, column]
                 count, greatest = count + 1, max(blue, green, red)
                 vivid += greatest - min(blue, green, red) > max(VIVID_GAP, VIVID_SHARE * greatest)
-    return colours[: count if 4 * vivid > count else 0]
+                vivid += 3 * (green > max(blue, red) + GREEN_GAP)  # no starlight is green
+    is_light = pixels[0, 0].min() > 2 * LIGHT_SKY
+    return colours[: count if 4 * vivid > count or is_light else 0]
 
 
 @kernel

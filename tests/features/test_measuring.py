@@ -178,7 +178,7 @@ def test_a_white_margin_or_a_light_sky_makes_no_negative():
     assert "negative" not in described(150 + 0.4 * picture).flags
 
 
-@pytest.mark.parametrize("name", ["viridis", "inferno", "jet", "hot", "magma_r"])
+@pytest.mark.parametrize("name", ["viridis", "inferno", "jet", "hot", "magma_r", "cubehelix", "Blues"])
 def test_a_colour_map_is_read_as_one_band(name):
     grey = cutout(noisy(spiral()[..., 1], 2)).pixels[..., 0]
     expected, found = described(grey), described(colormaps[name](grey, bytes=True)[..., 2::-1])
