@@ -5,13 +5,16 @@ import math
 import cv2
 import numpy as np
 
+from galindex.features.background import noise_of
 from galindex.features.grid import Grid
 from galindex.features.isolation.isolating import Isolated
+from galindex.features.isolation.surroundings import NOISE_OVER_SMOOTHED
 from galindex.features.morphology import APERTURE, Morphology, on_pixels
 from galindex.features.profiles import Oval, centred, shaped
 
 FINEST_SIDE, SKY_PATCH = 220, 48  # pixels
 CENTROID_RADII = 2.3
+CLEAR = 1.5  # times the noise
 LOPSIDED = 0.1  # Petrosian radii from the centre to the centroid
 
 
@@ -62,4 +65,9 @@ def _sky_patch(alone: Isolated, frame: np.ndarray, zoom: int) -> np.ndarray:
         ramp
         * (np.array([(patch @ ramp).sum(), (ramp @ patch).sum()]) / (len(patch) * (ramp @ ramp)))[:, None]
     )
-    return patch - across - down[:, None]
+    patch = patch - across - down[:, None]
+    # In a crowded frame no square is clear, and what it shows must not pass for noise.
+    scatter, expected = float(patch.std()), NOISE_OVER_SMOOTHED * alone.around.noise * zoom
+    return (
+        patch * np.float32(min(noise_of(patch), expected) / scatter) if scatter > CLEAR * expected else patch
+    )

@@ -8,6 +8,7 @@ import numpy as np
 from galindex.features.background import unevenness
 from galindex.features.close_up import close_morphology
 from galindex.features.isolation.isolating import Isolated
+from galindex.features.isolation.surroundings import NOISE_OVER_SMOOTHED
 from galindex.features.morphology import Morphology
 from galindex.features.profiles import SHAPE_RADII, Oval, Profile, centred, profile_of, shaped
 from galindex.features.sersic import Sersic, fit_sersic
@@ -17,7 +18,6 @@ MEASURED_RADII = 1.5  # Petrosian radii; the light beyond them is the Sérsic pr
 GREATEST_TAIL = 1.0  # of the light within them
 MISSING_SHARE = 0.2  # of the light
 INDEX_SPREAD = 0.4  # of its log
-NOISE_OVER_SMOOTHED = 3.5
 MODEL_ERROR = 0.04  # the share by which a real galaxy's ring may differ from any Sérsic profile
 PIXEL_ERROR = 0.5  # and that which the pixels' size adds, one pixel from the major axis
 LEAST_ERROR = 0.002  # of the galaxy's mean light

@@ -86,7 +86,8 @@ def as_png(sheet: Sequence[Section]) -> bytes:
     ) -> None:
         text = " ".join(text[:200].encode(errors="backslashreplace").decode().split())
         while font.getlength(text) > room:
-            text = text[:-2] + "…"
+            start, end = text[: len(text) // 2 - 1], text[len(text) // 2 + 1 :]
+            text = f"{start}…{end}"  # ids often differ only at the end
         draw.text(corner, text, colour, font)
 
     for top, title in headings:

@@ -296,3 +296,9 @@ def test_a_bulge_does_not_hide_its_disc_or_ring(outer, share):
     half = np.interp(0.5, flux.ravel()[radii.argsort()].cumsum(), np.sort(radii))
     found = measured(noisy(flux, 1e-6))
     assert (found["radius"], found["mag"]) == pytest.approx((half, 0), rel=0.1, abs=0.08)
+
+
+def test_neighbours_are_not_taken_for_the_skys_asymmetry():
+    others = (galaxy(90, 6, 2, centre=(x, y)) for x in (12, 78) for y in (12, 45, 78))
+    found = measured(noisy(galaxy(90, 5, centre=(45, 45)) + sum(others), 0.002), target=(45, 45))
+    assert found["asymmetry"] == pytest.approx(0, abs=0.08)

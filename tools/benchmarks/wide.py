@@ -139,7 +139,7 @@ def formats(data: Path, scratch: Path) -> None:
             partial(cli, "build", scratch / name, "--labels", scratch / "labels.csv", "--index", index)
         )
 
-    times = np.array([[build(name, turn) for name in ("jpg", "fits", "wcs")] for turn in range(5)])
+    times = np.array([[build(name, turn) for name in ("jpg", "fits", "wcs")] for turn in range(3)])
     ratios = np.percentile(times[:, 1:] / times[:, :1], [50, 0, 100], axis=0).round(2).T
     print_table(
         ["Time against JPEG", "Median", "Least", "Most"], [["FITS", *ratios[0]], ["With a WCS", *ratios[1]]]

@@ -13,6 +13,7 @@ from galindex.features.profiles import Oval, centred
 
 LONGEST_SIDE, SKY_SAMPLE_SIDE = 132, 48
 SKY_QUANTILE = 0.3
+NOISE_OVER_SMOOTHED = 3.5  # for white noise
 FAINTEST = 1e-4  # of the object's peak: the noise of an image that has none
 CENTRE_REACH, CENTRE_ROUNDS = 0.25, 8  # of the visible radius
 CORES_IN_RADIUS, LEAST_RADIUS = 2.5, 3.0
