@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import galindex
+from galindex.catalogues.own_columns import MAGNITUDE, own_column
 from galindex.cli import options
 from galindex.cli.printing import print_table
 from galindex.progress import log
@@ -76,10 +77,7 @@ def _print_tables(batches: "Iterator[list[Measurement]]") -> None:
     rows = itertools.chain.from_iterable(batches)
     while batch := list(itertools.islice(rows, PAGE_ROWS)):
         magnitudes = {
-            name: None
-            for row in batch
-            for name in row
-            if name.startswith("cutout_mag") and "_catalogue" not in name
+            name: None for row in batch for name in row if own_column(name) is own_column(MAGNITUDE)
         }
         columns = ["id", *(f"cutout_{name}" for name in SHOWN), *magnitudes, "cutout_flags"]
         headers = ["id", *SHOWN.values(), *(name.removeprefix("cutout_") for name in magnitudes), "flags"]

@@ -159,8 +159,8 @@ class Scene:
     def frame(self) -> GalaxyFrame:
         if not (alone := self.alone):
             return GalaxyFrame(self.levels, self._located(self.levels))
-        (x, y), (rows, columns) = alone.grid.in_frame(*alone.oval[:2]), self.window
-        x, y, *_ = self.photometry.oval if self.photometry else (x, y)
+        x, y = self.photometry.oval[:2] if self.photometry else alone.grid.in_frame(*alone.oval[:2])
+        rows, columns = self.window
         x, y = x - columns.start, y - rows.start
         ellipse = locate_about(self.levels, x, y, alone.radius * alone.grid.step)
         if not self.is_anchored and (look := self._first_look).is_multiple:
@@ -204,7 +204,7 @@ class Scene:
     def _first_look(self) -> Ellipse:
         """A deep stretch shows the galaxy even beside a star that outshines it a thousand times."""
         deep = Stretch.of(self._brightest, self._noise, DEEP_SOFTENING)
-        if self.is_careful and len(levels := pyramid(self._light, QUICK_SIDE)) > 1 and self.valid is None:
+        if self.is_careful and self.valid is None and len(levels := pyramid(self._light, QUICK_SIDE)) > 1:
             zoom, found = 2 ** (len(levels) - 1), self._located([deep(levels[-1], None)])
             if found.radius >= SMALLEST_RADIUS:  # then no finer level need be stretched
                 x, y = ((at + 0.5) * zoom - 0.5 for at in found[:2])

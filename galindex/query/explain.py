@@ -26,28 +26,31 @@ def explanation(
     gap = np.abs(ours - theirs)
     shared = np.minimum(np.abs(ours), np.abs(theirs)) - gap
 
-    alike = shared * measured
-
-    def strongest(merit: np.ndarray) -> tuple[Quantity, ...]:
+    def strongest(merit: np.ndarray, *, is_shared: bool) -> tuple[Quantity, ...]:
         # Features of one family tend to say the same thing, so each family speaks once.
         best: dict[str, Quantity] = {}
         for column in np.argsort(-merit, kind="stable"):
             if merit[column] <= 0 or len(best) == NAMED:
                 break
             values, family = (float(ours[column]), float(theirs[column])), names[column].partition(".")[0]
-            words = _in_words(names[column], *values, is_shared=merit is alike)
+            words = _in_words(names[column], *values, is_shared=is_shared)
             if family not in best and not (words and any(words == one.words for one in best.values())):
                 best[family] = Quantity(names[column], *values, words)
         return tuple(best.values())
 
-    return strongest(alike), strongest(gap * measured * (shared <= 0))
+    return strongest(shared * measured, is_shared=True), strongest(
+        gap * measured * (shared <= 0), is_shared=False
+    )
 
 
 def _in_words(feature: str, query: float, neighbour: float, *, is_shared: bool) -> str:
     if not (meaning := meaning_of(feature)):
         return ""
-    odder, other = ("the query", neighbour) if abs(query) > abs(neighbour) else ("the neighbour", query)
-    value = query if odder == "the query" else neighbour
+    odder, value, other = (
+        ("the query", query, neighbour)
+        if abs(query) > abs(neighbour)
+        else ("the neighbour", neighbour, query)
+    )
     if is_shared:
         return f"both have {meaning.more if value > 0 else meaning.less}"
     return f"{odder} has {meaning.more if value > other else meaning.less}"

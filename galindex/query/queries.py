@@ -3,6 +3,7 @@
 import itertools
 import os
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -131,6 +132,7 @@ def image_pipeline(reader: Reader) -> Pipeline:
 
 
 def _sources(reader: Reader, inputs: Inputs) -> Iterator[Source | BadImageError]:
+    @lru_cache(maxsize=1)  # reading and aiming both ask, and each answer costs a snapshot
     def stored(location: str) -> Record | None:
         with reader.snapshot() as snapshot:
             return snapshot.record_at(location)
