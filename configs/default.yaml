@@ -1,7 +1,8 @@
 # The recipe for galaxies. docs/configs.md explains each key.
 subject: galaxy
 families:
-  [morphology, light-profile, colour-profile, isophotes, bars, rings, arms, clumps, ridges, dust, companions]
+  [morphology, light-profile, colour-profile, isophotes, bars, rings, arms, clumps, ridges, dust, companions,
+   traits]
 stretch: asinh-25
 selection:
   method: bsca

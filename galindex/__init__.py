@@ -8,6 +8,7 @@ from galindex.errors import BadImageError, DamagedIndexError, GalindexError
 if TYPE_CHECKING:
     from galindex.evaluation.scores import Evaluation
     from galindex.library.demo import demo
+    from galindex.library.fetching import Fetched, FetchStoppedError, fetch
     from galindex.library.index import Index, build, open
     from galindex.library.measurements import Measurements, describe
     from galindex.results import Classification, IngestReport, Neighbour, SearchResult
@@ -19,6 +20,8 @@ __all__ = [
     "Classification",
     "DamagedIndexError",
     "Evaluation",
+    "FetchStoppedError",
+    "Fetched",
     "GalindexError",
     "Index",
     "IngestReport",
@@ -28,6 +31,7 @@ __all__ = [
     "build",
     "demo",
     "describe",
+    "fetch",
     "open",
     "serve",
 ]
@@ -36,6 +40,7 @@ _HOMES = {
     **dict.fromkeys(("Index", "build", "open"), "library.index"),
     **dict.fromkeys(("Classification", "IngestReport", "Neighbour", "SearchResult"), "results"),
     **dict.fromkeys(("Measurements", "describe"), "library.measurements"),
+    **dict.fromkeys(("FetchStoppedError", "Fetched", "fetch"), "library.fetching"),
     "Evaluation": "evaluation.scores",
     "demo": "library.demo",
     "serve": "web.server",

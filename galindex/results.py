@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from galindex.catalogues.own_columns import PREFIX
+from galindex.catalogues.own_columns import PREFIX, TRAIT_COLUMNS
 from galindex.errors import GalindexError
 
 if TYPE_CHECKING:
@@ -58,6 +58,22 @@ class Pictured:
 
 
 @dataclass(frozen=True)
+class WithTraits:
+    """`traits` has the `trait_*` columns and `withheld`, if the index has them. Each is also an attribute."""
+
+    traits: dict[str, Any] = field(default_factory=dict, kw_only=True, hash=False, repr=False)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in TRAIT_COLUMNS:
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return self.traits.get(name)
+
+    def _fields(self, *left_out: str) -> dict[str, Any]:
+        own = {name: value for name, value in vars(self).items() if name not in ("traits", *left_out)}
+        return own | self.traits | own
+
+
+@dataclass(frozen=True)
 class Quality:
     """How far a measurement can be trusted.
 
@@ -101,7 +117,7 @@ class Drawings(Pictured):
 
 
 @dataclass(frozen=True)
-class Galaxy(Pictured):
+class Galaxy(WithTraits, Pictured):
     """An indexed galaxy.
 
     Attributes:
@@ -122,8 +138,7 @@ class Galaxy(Pictured):
     label_source: str | None = field(default=None, kw_only=True)
 
     def to_dict(self) -> dict[str, Any]:
-        values = {name: value for name, value in vars(self).items() if name != "preview"}
-        return values | {"quality": self.quality.to_dict()}
+        return self._fields("preview") | {"quality": self.quality.to_dict()}
 
     def to_row(self) -> dict[str, Any]:
         """One flat row of a table."""
@@ -154,11 +169,12 @@ class Neighbour(Galaxy):
     """A galaxy at a Euclidean `distance` from a query, or from the nearest of several examples.
 
     Attributes:
-        score: In a search with `like` or `unlike`, what it is ranked by; higher is better.
-        alike, unlike: With `explain`, the unusual traits that it shares with the query, and the widest gaps.
+        distance: None in a search by `trait`, which has no query.
+        score: In a search with `like`, `unlike` or `trait`, what it is ranked by; higher is better.
+        alike, unlike: With `explain`, what is unusual in both it and the query, and the widest gaps.
     """
 
-    distance: float
+    distance: float | None
     score: float | None = None
     alike: tuple[Quantity, ...] | None = None
     unlike: tuple[Quantity, ...] | None = None
@@ -180,11 +196,11 @@ class Neighbour(Galaxy):
 
 
 @dataclass(frozen=True)
-class Classification(Tabular):
+class Classification(WithTraits, Tabular):
     """The type of one query.
 
     Attributes:
-        type: None if the index has no labels, or if `withheld` gives a reason.
+        type: None if the index has no labels, or if `withheld` gives a reason. `trait_class` needs no labels.
         confidence: The winner's share of the vote.
         votes: By class, among the nearest labelled galaxies, largest first.
         unusual: Whether the query is unlike anything indexed.
@@ -201,16 +217,18 @@ class Classification(Tabular):
     dec: float | None = field(default=None, kw_only=True)
 
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"quality": self.quality.to_dict()}
+        return self._fields() | {"quality": self.quality.to_dict()}
 
     def to_rows(self) -> list[dict[str, Any]]:
-        values = {name: value for name, value in vars(self).items() if name not in ("votes", "quality")}
+        values = self._fields("votes", "quality")
         position = {name: values.pop(name) for name in ("ra", "dec")}
         return [values | self.quality.to_row() | position]
 
     @property
     def verdict(self) -> str:
-        """The type and the vote, in words."""
+        """The type and the vote, in words; or with no labels, the trait class."""
+        if self.trait_class and not self.votes:
+            return f"{self.trait_class} (model-labelled)"
         found = f"{self.type} ({self.confidence:.0%})" if self.type else "no type"
         votes = ", ".join(f"{count} {name}" for name, count in self.votes.items())
         return f"{found}; votes: {votes}" if votes else found
@@ -234,6 +252,15 @@ class SearchResult(Classification, Pictured):
         ranked = enumerate(self.neighbours, 1)
         position = {"query_ra": self.ra, "query_dec": self.dec}
         return [shared | {"rank": rank} | neighbour.to_row() | position for rank, neighbour in ranked]
+
+
+@dataclass(frozen=True)
+class TraitResult(SearchResult):
+    """The galaxies likeliest to have some traits, which `query` names. `score` is the chance of all."""
+
+    @property
+    def verdict(self) -> str:
+        return "the likeliest first"
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from PIL import Image
 
 import galindex
 from galindex import GalindexError
-from galindex.catalogues.own_columns import CUTOUT_COLUMNS
+from galindex.catalogues.own_columns import CUTOUT_COLUMNS, TRAIT_COLUMNS
 from galindex.indexing import batching
 from galindex.simulation import write_survey
 from tests.engine.conftest import cli  # noqa: F401
@@ -179,7 +179,7 @@ def test_every_format_has_one_row_for_each_galaxy(survey, cli, monkeypatch):  # 
     monkeypatch.setattr(batching, "BATCH_ROWS", 16)
     command = ["describe", survey / "images", "--labels", survey / "labels.csv"]
     rows = json.loads(cli(*command, "--format", "json").out)
-    assert [*rows[0]] == ["id", "ra", "dec", "label", "redshift", "source", *CUTOUT_COLUMNS]
+    assert [*rows[0]] == ["id", "ra", "dec", "label", "redshift", "source", *CUTOUT_COLUMNS, *TRAIT_COLUMNS]
     assert [row["id"] for row in rows] == [f"sim{number:04d}" for number in range(40)]
     assert (rows[1]["label"], rows[1]["cutout_proxy"], rows[1]["cutout_mag"]) == ("spiral", True, None)
     printed = csv.DictReader(io.StringIO(cli(*command, "--format", "csv").out))
@@ -293,15 +293,30 @@ def test_noise_and_stars_get_no_type_unless_the_index_has_such_a_class(tmp_path)
     assert index.search(queries[0], k=3).type == "point"
 
 
-def test_an_older_index_keeps_its_steps_until_it_is_remeasured(tmp_path):
+def test_an_older_index_gains_traits_when_its_images_are_at_hand(tmp_path, caplog):
     images = write_survey(tmp_path, 6, size=64, prefix="new") / "images"
     index = galindex.open(folder := unpacked("format-1", tmp_path) / "index")
     index.ingest(images)
+    index.export(tmp_path / "before.csv")
+    galindex.build(index=folder, config="default")
+    index.export(tmp_path / "after.csv")
+    assert "no traits yet: they need its images, and 24 cannot be read" in caplog.text
+    assert (tmp_path / "before.csv").read_text() == (tmp_path / "after.csv").read_text()
+    assert (index.info(check=True)["steps"], index.galaxy("new0001").trait_class) == (1, None)
+    for work in (lambda: index.search(trait="bar"), lambda: index.browse(where="trait_bar > 0")):
+        with pytest.raises(GalindexError, match=r"release 0\.1"):
+            work()
+    with pytest.raises(GalindexError, match="Nothing was changed"):
+        galindex.build(index=folder, remeasure=True)
+
     index.remove([galaxy.id for galaxy in index.browse().galaxies if not galaxy.id.startswith("new")])
     galindex.build(index=folder)
-    assert (index.info()["steps"], index.galaxy("new0001").quality.measured) == (1, {})
-    galindex.build(index=folder, remeasure=True)
-    assert (index.info(check=True)["steps"], index.galaxy("new0001").quality.measured["proxy"]) == (2, True)
+    facts = index.info(check=True)
+    assert (facts["steps"], facts["families"][-1], index.galaxy("new0001").trait_class) == (
+        2,
+        "traits",
+        "spiral",
+    )
     assert index.search(images / "new0001.jpg", k=1).neighbours[0].distance < 1e-4
 
 
@@ -312,12 +327,12 @@ def test_remeasuring_goes_to_the_indexs_positions_and_takes_a_scale(tmp_path, mo
         index=tmp_path / "i",
         labels=listed(tmp_path / "t.csv", "a", 120, 50),
     )
-    with pytest.raises(GalindexError, match="remeasure"):
+    with pytest.raises(GalindexError, match=r"release 0\.1"):
         index.ingest(file, pixel_scale=2)
-    with pytest.raises(GalindexError, match="remeasure"):
+    with pytest.raises(GalindexError, match=r"release 0\.1"):
         index.browse(where="cutout_gini > 0")
     monkeypatch.undo()
-    galindex.build(index=tmp_path / "i", remeasure=True, pixel_scale=2)
+    galindex.build(index=tmp_path / "i", pixel_scale=2)
     assert index.galaxy("a").quality.measured["radius_arcsec"] == pytest.approx(9, rel=0.06)
     assert index.ingest(file).unchanged == index.info(check=True)["count"] == 1
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from galindex.catalogues.own_columns import CUTOUT_COLUMNS
+from galindex.catalogues.own_columns import CUTOUT_COLUMNS, TRAIT_COLUMNS
 from galindex.cli import app
 from galindex.features.families import FAMILY_MODULES, feature_names
 from galindex.model.recipe import Normalisation, Recipe, Selection, load_recipe
@@ -95,6 +95,8 @@ def test_every_config_key_and_family_is_explained():
 def test_every_measurement_is_explained():
     page = (ROOT / "docs" / "measurements.md").read_text()
     assert [name for name in CUTOUT_COLUMNS if f"`{name.removeprefix('cutout_')}`" not in page] == []
+    card = (ROOT / "docs" / "traits.md").read_text()
+    assert [name for name in TRAIT_COLUMNS if f"`{name}`" not in card] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

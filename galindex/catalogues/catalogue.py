@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from galindex.catalogues.cells import as_text, as_values, is_text
+from galindex.catalogues.cells import as_numbers, as_text, as_values, is_text
 from galindex.catalogues.formats import Column, load_file, load_table
 from galindex.catalogues.identity import holds_paths, one_label_per_id, read_ids, read_labels
 from galindex.catalogues.names import LabelChoices
@@ -50,8 +50,9 @@ class Catalogue:
         labels: pa.Array | None,
         sky: tuple[pa.Array, pa.Array] | None,
         columns: dict[str, pa.Array],
+        units: Mapping[str, str],
     ) -> None:
-        self.name = name
+        self.name, self._units = name, units
         self.has_labels, self.has_positions = labels is not None, sky is not None
         self.classes: list[str] = [] if labels is None else labels.dictionary.to_pylist()
         self._ids, self._files, self._columns = ids, files, columns
@@ -98,6 +99,15 @@ class Catalogue:
             )
             for id, label, ra, dec, *rest in zip(*(a.take(wanted).to_pylist() for a in arrays), strict=True)
         ]
+
+    def numbers(self, name: str, option: str) -> tuple[np.ndarray, str]:
+        """A column that `option` named, with NaN for a cell that holds no number; and its unit, or ""."""
+        columns = [Column(own, cells) for own, cells in self._columns.items()]
+        if (column := _find(columns, name) or _find(columns, name + RESERVED_SUFFIX)) is None:
+            raise GalindexError(f"{self.name}: {_no_such_column(columns, name, option)}")
+        cells = column.cells.field(0) if pa.types.is_union(column.cells.type) else column.cells
+        unit = self._units.get(column.name.removesuffix(RESERVED_SUFFIX), "")
+        return as_numbers(cells).to_numpy(zero_copy_only=False), unit
 
     def position(self, row: int) -> list[float] | None:
         ra, dec = self._ra[row].as_py(), self._dec[row].as_py()
@@ -190,7 +200,15 @@ def _interpret(
     sky, used = (positions[:2], [*used, *positions.replaced]) if positions else (None, used)
     others = _other_columns(columns, used)
     files = as_text(file.cells) if file else None
-    return Catalogue(name, ids=ids, files=files, labels=labels, sky=sky, columns=others)
+    return Catalogue(
+        name,
+        ids=ids,
+        files=files,
+        labels=labels,
+        sky=sky,
+        columns=others,
+        units={column.name: column.unit for column in columns},
+    )
 
 
 def _find(columns: list[Column], name: str) -> Column | None:

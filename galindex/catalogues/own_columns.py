@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 PREFIX, MAGNITUDE = "cutout_", "cutout_mag"
-RESERVED_SUFFIX = "_catalogue"
+TRAIT_PREFIX, RESERVED_SUFFIX = "trait_", "_catalogue"
 
 
 class Column(NamedTuple):
@@ -45,12 +45,35 @@ _MEASURED = {
     "mag": Column("The total magnitude, by the file's zero point.", "mag", "phot.mag"),
 }
 CUTOUT_COLUMNS = {PREFIX + name: column for name, column in _MEASURED.items()}
+# The event that each trait is the probability of. docs/traits.md has the exact definitions.
+EVENTS = {
+    "smooth": "most Galaxy Zoo volunteers would call it smooth",
+    "edge_on": "most volunteers would call it a disc seen edge-on",
+    "spiral": "most volunteers would see spiral arms",
+    "bar": "EFIGI's experts would see a bar of at least medium length",
+    "ring": "the experts would see an inner or outer ring of at least medium strength",
+    "dust": "the experts would see much dust",
+    "merger": "over 30% of the volunteers would call it a merger",
+    "irregular": "the experts would class it as irregular, T = 10",
+}
+TRAIT_COLUMNS = {
+    "trait_class": Column("The likeliest broad Hubble class. Model-labelled.", None, "src.morph.type", str),
+    "trait_t_type": Column("The de Vaucouleurs stage, -6 to 10. Model-labelled.", None, "src.morph.type"),
+    **{
+        TRAIT_PREFIX + name: Column(
+            f"The probability that {event}. Model-labelled.", None, "stat.probability"
+        )
+        for name, event in EVENTS.items()
+    },
+    "withheld": Column("Why no class or type is given.", kind=str),
+}
 _COLUMNS = {
     "id": Column(ucd="meta.id;meta.main", kind=str),
     "ra": Column(unit="deg", ucd="pos.eq.ra;meta.main"),
     "dec": Column(unit="deg", ucd="pos.eq.dec;meta.main"),
     **{f"query_{name}": Column(unit="deg", ucd=f"pos.eq.{name}") for name in ("ra", "dec")},
     **CUTOUT_COLUMNS,
+    **TRAIT_COLUMNS,
 }
 _RESERVED = {
     "label",

@@ -14,7 +14,7 @@ import numpy as np
 
 from galindex.catalogues.abbreviation import abbreviated
 from galindex.catalogues.labels import label_key
-from galindex.catalogues.own_columns import CUTOUT_COLUMNS
+from galindex.catalogues.own_columns import CUTOUT_COLUMNS, TRAIT_COLUMNS
 from galindex.errors import DamagedIndexError, GalindexError
 
 MAX_LENGTH = 20_000
@@ -294,9 +294,9 @@ class _Evaluator:
         advice = (
             f"The closest are: {_listing(close)}" if close else f"The columns are: {_listing(self._names)}"
         )
-        if name in CUTOUT_COLUMNS and "cutout_radius" in self._names:
+        if name in CUTOUT_COLUMNS | TRAIT_COLUMNS and "cutout_radius" in self._names:
             raise GalindexError(
-                f"an index of release 0.1 has no column {name!r} until `build(remeasure=True)`"
+                f"an index of release 0.1 has no column {name!r} until `build()` reads its images again"
             )
         raise GalindexError(f"there is no column {name!r} (text needs quotes). {advice}")
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from galindex import __version__
-from galindex.cli import building, describing, exploring, inspecting, scoring, searching, usage
+from galindex.cli import building, describing, exploring, fetching, inspecting, scoring, searching, usage
 from galindex.cli.printing import as_commands
 from galindex.errors import GalindexError, MissingLibraryError
 from galindex.parallel.host import own_process
@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 for command in (
     building.demo,
+    fetching.fetch,
     describing.describe,
     building.build,
     building.ingest,

@@ -51,7 +51,7 @@ def build(
         bool, Option("--replace", help="Discard the galaxies there once the new are done; keep the settings.")
     ] = False,
     remeasure: Annotated[
-        bool, Option("--remeasure", help="Read an older index's images again, by today's steps.")
+        bool, Option("--remeasure", help="Read all the images again, or fail if one is gone.")
     ] = False,
     **keywords: Any,
 ) -> None:

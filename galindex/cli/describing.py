@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import galindex
-from galindex.catalogues.own_columns import MAGNITUDE, own_column
+from galindex.catalogues.own_columns import EVENTS, MAGNITUDE, TRAIT_PREFIX, own_column
 from galindex.cli import options
-from galindex.cli.printing import print_table
+from galindex.cli.printing import print_table, tenths
 from galindex.progress import log
 
 if TYPE_CHECKING:
@@ -28,14 +28,14 @@ def describe(
     output: options.SheetOutput = None,
     **keywords: Any,
 ) -> None:
-    """Measure each galaxy's size, shape and magnitudes, with no index.
+    """Give each galaxy's morphology, size and magnitudes, with no index or labels.
 
     The table on the screen has the main columns; --format and --output give all. A .png or .html output
     shows what was measured.
 
     \b
     Examples:
-      galindex describe cutouts/ --output sizes.fits
+      galindex describe cutouts/ --output morphology.fits
       galindex describe field.fits --cut catalogue --labels galaxies.csv --output check.png
     """
     measured = galindex.describe(sources or (), output=output, **keywords)
@@ -79,11 +79,26 @@ def _print_tables(batches: "Iterator[list[Measurement]]") -> None:
         magnitudes = {
             name: None for row in batch for name in row if own_column(name) is own_column(MAGNITUDE)
         }
-        columns = ["id", *(f"cutout_{name}" for name in SHOWN), *magnitudes, "cutout_flags"]
-        headers = ["id", *SHOWN.values(), *(name.removeprefix("cutout_") for name in magnitudes), "flags"]
-        print_table(headers, ([row.get(name) for name in columns] for row in batch))
+        columns = [*(f"cutout_{name}" for name in SHOWN), *magnitudes, "cutout_flags", "withheld"]
+        headers = [
+            *SHOWN.values(),
+            *(name.removeprefix("cutout_") for name in magnitudes),
+            "flags",
+            "withheld",
+        ]
+        print_table(
+            ["id", "class", "T", "likely", *headers],
+            (
+                [row.id, row.trait_class, tenths(row.trait_t_type), _likely(row), *map(row.get, columns)]
+                for row in batch
+            ),
+        )
         has_proxies |= any(row.cutout_proxy for row in batch)
     if has_proxies:
         log.info(
             "Pictures such as JPEG and PNG hold display values, on which sizes and shapes are only proxies."
         )
+
+
+def _likely(row: "Measurement") -> str:
+    return ",".join(name for name in EVENTS if (row[TRAIT_PREFIX + name] or 0) > 0.5)

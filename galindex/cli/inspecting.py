@@ -69,7 +69,7 @@ def _summary(facts: dict[str, Any]) -> dict[str, str]:
         "classes": _listed([f"{name} ({count:,})" for name, count in facts["classes"].items()]),
         "images": _listed([f"{kind} ({count:,})" for kind, count in facts["kinds"].items()]),
         "recipe": "{name}, seed {seed}, stretch for linear flux {stretch}".format(**facts["recipe"]),
-        "steps": "those of release 0.1; `galindex build --remeasure` gives today's measurements"
+        "steps": "those of release 0.1; `galindex build` reads the images again, for traits and measurements"
         if facts["steps"] == 1 and facts["recipe"]["subject"] == "galaxy"
         else "",
         "reading": _remembered(facts),

@@ -46,11 +46,23 @@ def _switch(name: str, help: str) -> tuple[Any, Any]:
     return Annotated[bool, Option(name, help=help)], False
 
 
-TABLE = {
-    "labels": _option(Path, "TABLE", "A table of ids, labels and more."),
+COLUMNS = {
     "id_column": _option(str, "NAME", "The table's ids. [default: the index's, or id]"),
     "ra_column": _option(str, "NAME", "Its right ascensions. [default: the index's, or by name]"),
     "dec_column": _option(str, "NAME", "Its declinations. [default: the index's, or by name]"),
+}
+TABLE = {"labels": _option(Path, "TABLE", "A table of ids, labels and more."), **COLUMNS}
+SERVICE = {
+    "survey": _option(str, "NAME", "Fetch from legacy, sdss, panstarrs, dss, legacy:LAYER or a HiPS id."),
+    "url": _option(str, "TEMPLATE", "Or from an address with {ra}, {dec}, {fov}, {pixels}, {scale}..."),
+    "fov": _option(float, "ARCSEC", "The side of a fetched cutout. [default: 60]"),
+}
+FRAMING = {
+    "size_column": _option(str, "NAME", "The galaxies' diameters; a row with none gets --fov."),
+    "size_unit": _option(Literal["arcsec", "arcmin", "deg"], "arcsec|arcmin|deg", "[default: the column's]"),
+    "size_factor": _option(float, "X", "The side of a cutout over the size. [default: 2]"),
+    "pixels": _option(int, "N", "The side in pixels. [default: the survey's own, 64 to 512]"),
+    "fits": _switch("--fits", "Ask for FITS in place of JPEG."),
 }
 LABELLING = {
     "label_column": _option(str, "NAME", "The table's labels. [default: the index's, or label]"),
@@ -83,6 +95,7 @@ SEARCHING = {
     "class_first": _switch("--class-first", "List the predicted type first."),
     "like": _option(list[str], "ID-or-IMAGE", "A good example; may be repeated."),
     "unlike": _option(list[str], "ID-or-IMAGE", "A bad example; may be repeated."),
+    "trait": _option(list[str], "NAME", "With no query, rank by ring, bar, merger...; may be repeated."),
     "explain": _switch("--explain", "Name what is alike and unlike in each."),
 }
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from galindex.results import Classification, SearchResult
 
 
-@options.taking(options.SEARCHING, options.TABLE, options.READING)
+@options.taking(options.SERVICE, options.SEARCHING, options.TABLE, options.READING)
 def search(
     sources: options.Sources = None,
     index: options.IndexFolder = DEFAULT_INDEX,
@@ -30,10 +30,13 @@ def search(
         list[str] | None, Option("--id", metavar="ID", help="An indexed galaxy; may be repeated.")
     ] = None,
     ra: Annotated[
-        str | None, Option(metavar="ANGLE", help="With --dec, the indexed galaxy at this position.")
+        str | None,
+        Option(metavar="ANGLE", help="With --dec, the indexed galaxy there, or --survey's cutout."),
     ] = None,
     dec: Annotated[str | None, Option(metavar="ANGLE", help="Degrees, or sexagesimal.")] = None,
-    radius: Annotated[float, Option(metavar="ARCSEC", help="How near the position it must be.")] = 10.0,
+    radius: Annotated[
+        float | None, Option(metavar="ARCSEC", help="How near the position it must be. [default: 10]")
+    ] = None,
     format: options.Format = "table",
     output: options.SheetOutput = None,
     **keywords: Any,
@@ -47,7 +50,12 @@ def search(
       galindex search new.jpg --k 20
       galindex search --id PGC0000212 --where "redshift < 0.1" --output similar.vot
       galindex search --like ring1.jpg --like ring2.jpg --unlike PGC0000212 --output rings.png
+      galindex search --trait ring --trait bar
+      galindex search --ra 185.7288 --dec 15.8223 --survey legacy --fov 400
     """
+    place: dict[str, Any] = {"ra": ra, "dec": dec, "radius": radius} | {
+        name: keywords.pop(name) for name in options.SERVICE
+    }
     with galindex.open(index) as opened:
         options.check_output(opened, output, keywords["labels"], *sources or ())
         if (k := keywords["k"]) is not None and k > len(opened):
@@ -63,10 +71,12 @@ def search(
                 opened.save(results, output)
             _report(format, results, lambda: _show_results(results))
 
-        if ra is not None or dec is not None:
-            placed = opened.search(ra=ra, dec=dec, radius=radius, **keywords)
+        if any(value is not None for name, value in place.items() if name != "radius"):
+            placed = opened.search(**place, **keywords)
             present([*(search_many(sources, ids=ids or ()) if sources or ids else ()), placed])
-        elif sources or ids or keywords["like"]:
+        elif radius is not None:
+            raise GalindexError("--radius needs --ra and --dec; to limit the neighbours, use --max-distance")
+        elif sources or ids or keywords["like"] or keywords["trait"]:
             present(search_many(sources, ids=ids or ()))
         elif sys.stdin.isatty():
             while line := _ask():
@@ -83,7 +93,7 @@ def search(
             present(results)
         else:
             raise GalindexError(
-                "no query: name an image, --id or --like, or pipe in paths or ids, one per line"
+                "no query: name an image, --id, --like or --trait, or pipe in paths or ids, one per line"
             )
 
 
@@ -107,13 +117,22 @@ def classify(
         results = opened.classify(sources, k=k, **keywords)
         if output:
             opened.save(results, output)
-    if not any(result.votes for result in results):
+    has_votes = any(result.votes for result in results)
+    if not has_votes:
         log.warning("The index has no labels to vote with; add some with `galindex ingest --labels TABLE`.")
     rows = (
-        (result.query, result.type or "-", percent(result.confidence, 0), _remarks(result))
+        (
+            result.query,
+            result.type or "-",
+            percent(result.confidence, 0),
+            None if has_votes else result.trait_class,
+            _remarks(result),
+        )
         for result in results
     )
-    _report(format, results, lambda: print_table(("query", "type", "confidence", "remarks"), rows))
+    _report(
+        format, results, lambda: print_table(("query", "type", "confidence", "trait_class", "remarks"), rows)
+    )
 
 
 def show_result(result: "SearchResult") -> None:
@@ -126,7 +145,7 @@ def show_result(result: "SearchResult") -> None:
         print("No galaxy matches.")
         return
     print_table(
-        ("rank", "id", "score", "distance", "label", "radius", "S/N", "flags"),
+        ("rank", "id", "score", "distance", "label", "trait_class", "radius", "S/N", "flags"),
         (
             (
                 rank,
@@ -134,6 +153,7 @@ def show_result(result: "SearchResult") -> None:
                 n.score,
                 n.distance,
                 n.label,
+                None if n.label else n.trait_class,
                 tenths(n.quality.radius),
                 tenths(n.quality.snr),
                 ",".join(n.quality.flags),

@@ -88,7 +88,7 @@ def cross_validate(
                     else sample_classes(data.classes[train], FIT_ROWS, rng)
                 ]
             labels = np.full(len(rows), UNLABELLED) if unsupervised else data.names[data.classes[rows]]
-            model = fit_model(data.features[rows], labels, recipe, offered)
+            model = fit_model(data.features[rows], labels, recipe, offered, features)
             found.append(retrieve(data, model, train, test[sample_rows(len(test), per_fold, rng)], k))
             advance(1)
     method = f"{folds}-fold cross-validation" + (", fitted without labels" if unsupervised else "")

@@ -1,5 +1,6 @@
 """The labelled galaxies of an index, copied out of the store for experiments."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +22,7 @@ class LabelledSet:
         classes: Positions in `names`.
         groups: Equal for copies of one image.
         quality: Radius and signal-to-noise ratio, NaN where unknown.
+        columns: The names of the features.
     """
 
     ids: list[str]
@@ -30,6 +32,7 @@ class LabelledSet:
     groups: np.ndarray
     quality: np.ndarray
     notes: list[str]
+    columns: Sequence[str] = ()
 
 
 def labelled_set(view: View, rng: np.random.Generator, limit: int = MAX_GALAXIES) -> LabelledSet:
@@ -43,7 +46,9 @@ def labelled_set(view: View, rng: np.random.Generator, limit: int = MAX_GALAXIES
     names, classes = np.unique([str(record.label) for record in records], return_inverse=True)
     quality = np.array([(record.radius, record.snr) for record in records], dtype=float)
     ids = [record.id for record in records]
-    return LabelledSet(ids, features, classes, names, copy_groups(features), quality, notes)
+    return LabelledSet(
+        ids, features, classes, names, copy_groups(features), quality, notes, view.manifest.features
+    )
 
 
 def require_classes(view: View) -> None:

@@ -7,11 +7,12 @@ import numpy as np
 
 from galindex.features.description import Description, Picture, content_hash
 from galindex.features.drawing import drawing
-from galindex.features.families import family
 from galindex.features.locating import pyramid
 from galindex.features.measuring import Measured, measure
 from galindex.features.pipeline import Pipeline
 from galindex.features.scene import Scene, as_bytes
+from galindex.features.traits import FAMILIES
+from galindex.features.traits.columns import trait_columns
 from galindex.images.cutout import Cutout
 
 PREVIEW_SIZE = 96
@@ -40,17 +41,32 @@ def describe_many(
             drawing(scene, quality.outline) if picture else b""
             for scene, quality in zip(scenes, qualities, strict=True)
         ]
-    measured = [[family(name).measure(scene) for scene in scenes] for name in pipeline.families]
+    for name in (*FAMILIES, "traits") if pipeline.measures_all else ():
+        for scene in scenes:
+            scene.features(name)
+    measured = [[scene.features(name) for scene in scenes] for name in pipeline.families]
     descriptions = []
     for cutout, scene, preview, quality, *parts in zip(
         cutouts, scenes, previews, qualities, *measured, strict=True
     ):
         features = np.concatenate([(), *parts], dtype=np.float32)
-        features[np.isinf(features)] = np.nan
         kind = f"{'flux' if cutout.linear else 'display'} {','.join(scene.cutout.bands)}"
         content = content_hash(cutout)
+        traits = trait_columns(scene.features("traits"), quality.flags) if pipeline.measures_all else None
         descriptions.append(
-            Description(features, preview, content, kind, cutout.ra, cutout.dec, *quality[:4])
+            Description(
+                features,
+                preview,
+                content,
+                kind,
+                cutout.ra,
+                cutout.dec,
+                quality.radius,
+                quality.snr,
+                quality.flags,
+                quality.more,
+                traits,
+            )
         )
     return descriptions
 

@@ -13,7 +13,7 @@ Picture = Literal["preview", "drawing"] | None  # of the galaxy, or of what was 
 
 @dataclass(frozen=True)
 class Description:
-    """A cutout's features, preview and quality. The last four are those of `Measured`."""
+    """A cutout's features, preview and quality. From `radius` to `measured` it is a `Measured`."""
 
     features: np.ndarray
     preview: bytes
@@ -25,6 +25,7 @@ class Description:
     snr: float | None = None
     flags: str = ""
     measured: dict[str, Any] | None = None
+    traits: dict[str, Any] | None = None  # the `trait_*` columns and `withheld`
 
 
 def content_hash(cutout: Cutout) -> str:

@@ -30,7 +30,7 @@ class Pipeline:
 
     @property
     def measures_all(self) -> bool:
-        """Whether it has the steps that came with version 2, and so gives every `cutout_*` column."""
+        """Whether it has the steps that came with version 2, and so every `cutout_*` and `trait_*` column."""
         return self.steps > 1 and self.is_galaxy
 
     def covers(self, other: "Pipeline") -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from galindex.features import morphology
 from galindex.features.background import above_sky, noise_of
+from galindex.features.families import family
 from galindex.features.galaxy_frame import UNIT, GalaxyFrame
 from galindex.features.grid import Grid
 from galindex.features.isolation.anchoring import Spot, level_at, spot_at
@@ -63,6 +64,7 @@ class Scene:
         self.cutout, self.flags = as_light(cutout) if is_careful else (cutout, [])
         self._softening, cutout = SOFTENING_OF_PEAK[pipeline.stretch], self.cutout
         self.pixels, self.valid, self.patched, self._noise, self.unit = prepare(cutout, is_careful=is_careful)
+        self._features: dict[str, np.ndarray] = {}
         pixels = self.pixels
         x, y = self._target = cutout.setting.target or (0, 0)
         self.is_missed = is_careful and not (
@@ -177,6 +179,13 @@ class Scene:
             levels = [band_mean(level)[..., None] for level in self.levels]
             stamp, unit = cut_stamp(levels, ellipse, WIDE_SIDE, WIDE_UNIT), WIDE_UNIT
         return morphology.on_stamp(self.as_flux(stamp.light), stamp.radii * np.float32(unit))
+
+    def features(self, name: str) -> np.ndarray:
+        """Those of one family, with NaN where there is no value."""
+        if name not in self._features:
+            self._features[name] = values = np.array(family(name).measure(self), np.float32)
+            values[np.isinf(values)] = np.nan
+        return self._features[name]
 
     def in_depth(self) -> np.ndarray:
         """The whole frame for the eye, which wants to see both the faint object and its bright neighbours."""

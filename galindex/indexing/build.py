@@ -3,6 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ from galindex.indexing.ingest import Ingestion
 from galindex.indexing.own_vectors import OwnVectors
 from galindex.indexing.redescribe import redescribe
 from galindex.indexing.retrain import retrain_classifier
+from galindex.indexing.upgrade import drafted, is_outdated, with_traits
 from galindex.inputs.inputs import Inputs
 from galindex.inputs.options import InputOptions, PathLike
 from galindex.model.classifier import DEFAULT_K, small_class_note
@@ -61,6 +63,9 @@ def build_index(
             raise GalindexError(f"no build of {folder} has finished; run it again with the same sources")
         raise GalindexError(f"nothing to build {folder} from: name a folder of cutouts, or give `vectors=`")
 
+    may_upgrade = not remeasure and is_outdated(current, recipe)
+    remeasure |= may_upgrade
+
     # A wrong path, table or matrix fails here, before any folder is made.
     inputs = _inputs(paths, options, remembered, recipe.classes, remeasure=remeasure)
     if current and not remeasure:
@@ -83,7 +88,10 @@ def build_index(
             _start_draft(writer, current, inputs, [own.identity], Pipeline((), False), own.features)
             own.store(writer, _next_run(current), None)
         else:
-            _draft_images(writer, current, inputs, recipe, remeasure)
+            draft = partial(_draft_images, writer, current, inputs)
+            recipe = drafted(
+                draft, recipe, remeasure, may_stay=may_upgrade and not options.get("pixel_scale")
+            )
         manifest = writer.manifest()
         if not manifest.count:
             raise GalindexError(f"{folder} holds no galaxies to fit on; `ingest` some first")
@@ -141,6 +149,7 @@ def _recipe(
     if config is None and remembered:
         recipe = Recipe.model_validate(remembered.recipe)
         recipe = recipe.changed(subject="galaxy") if recipe.subject == "vector" else recipe
+        recipe = with_traits(recipe) if remembered.pipeline.steps < STEPS_VERSION else recipe
     else:
         kept = (
             {"seed": remembered.recipe["seed"], "classes": current and current.recipe["classes"]}
@@ -193,7 +202,7 @@ def _check_scale(options: InputOptions, manifest: Manifest) -> None:
     if options.get("pixel_scale") and not manifest.pipeline.measures_all:
         raise GalindexError(
             "this index has no sizes on the sky for `pixel_scale=`; one of release 0.1 gains them by "
-            "`build(remeasure=True)`"
+            "`build()`"
         )
 
 

@@ -12,9 +12,21 @@ from galindex.images.files import file_on_disk
 from galindex.indexing.batching import BATCH_ROWS, batches
 from galindex.indexing.identity import is_named_by_file, source_of
 from galindex.inputs.inputs import Inputs
-from galindex.progress import log
 from galindex.store.edit import Edit
 from galindex.store.writer import Writer
+
+
+class ImagesNeededError(GalindexError):
+    def __init__(self, failures: Sequence[BadImageError]) -> None:
+        super().__init__(failures)
+        self.failures = failures
+        self.cause = f"{len(failures):,} cannot be read, such as {failures[0].item}"
+
+    def __str__(self) -> str:
+        return (
+            f"the images are needed again, and {self.cause}. Nothing was changed. "
+            "`ingest` them again, or `remove` their ids"
+        )
 
 
 def redescribe(writer: Writer, inputs: Inputs) -> None:
@@ -69,10 +81,5 @@ def _store_batch(batch: Sequence[tuple[Task, Outcome]], edit: Edit) -> list[BadI
 
 
 def _refuse(failures: Sequence[BadImageError]) -> None:
-    for failure in failures:
-        log.warning(str(failure))
     if failures:
-        raise GalindexError(
-            f"the images are needed again, and {len(failures):,} cannot be read, such as "
-            f"{failures[0].item}. Nothing was changed. `ingest` them again, or `remove` their ids"
-        )
+        raise ImagesNeededError(failures)

@@ -27,7 +27,9 @@ def refit(writer: Writer, recipe: Recipe, reading: Reading, choices: LabelChoice
     with writer.view() as view:
         manifest = view.manifest
         features, labels = training_sample(view, rng)
-    model = fit_model(features, labels, recipe, family_columns(manifest.features, recipe.families))
+    model = fit_model(
+        features, labels, recipe, family_columns(manifest.features, recipe.families), manifest.features
+    )
     for note in model.notes:
         log.warning(note)
     sample = model.transform(features)

@@ -5,11 +5,13 @@ import os
 import unicodedata
 from collections.abc import Iterable
 from pathlib import PurePosixPath
+from urllib.parse import unquote
 
 import numpy as np
 
 from galindex.catalogues.catalogue import Catalogue, Entry
 from galindex.errors import GalindexError
+from galindex.images.formats import stem_for
 from galindex.images.source import Source
 from galindex.progress import counted, log
 from galindex.store.view import View
@@ -34,6 +36,7 @@ class Join:
         if source.is_whole_file:  # a file's name cannot tell apart the rows of a stack or boxes of a field
             rows = (
                 *(self._row_naming(path, source.id) for path in source.paths),
+                self._row_by_id.get(_unescaped(source.id)),
                 row,
                 self._row_by_id.get(os.path.basename(source.path)),
             )
@@ -105,6 +108,11 @@ class Join:
         parts = _parts(path)
         ends = (*(parts[first:] for first in range(len(parts))), (name,))
         return next((self._row_by_file[end] for end in ends if end in self._row_by_file), None)
+
+
+def _unescaped(stem: str) -> str:
+    """The id for which `fetch` would choose this name."""
+    return unquote(stem) if "%" in stem and stem_for(unquote(stem)) == stem else stem
 
 
 def _parts(path: str) -> tuple[str, ...]:

@@ -40,6 +40,7 @@ class SearchOptions(InputOptions, total=False):
     class_first: bool
     like: Any
     unlike: Any
+    trait: str | Sequence[str] | None
     explain: bool
 
 

@@ -64,7 +64,8 @@ def build(
     Run again, it resumes or refits and drops nothing. With no sources it uses those in `config`, or refits
     from the store. `config`, `seed` and the options default to the index's own. `vectors` indexes your own
     embeddings, one for each row of `labels`. `replace` starts with no galaxies; the old index stays
-    searchable until the new one is complete. `remeasure` reads the images again, by today's steps.
+    searchable until the new one is complete. An index of release 0.1 has its images read again, for
+    their traits, if all are at hand; `remeasure` insists on that, for any index.
     """
     from galindex.indexing.build import build_index
 
@@ -105,7 +106,10 @@ class Index:
         id: str | None = None,
         ra: float | str | None = None,
         dec: float | str | None = None,
-        radius: float = sky.MATCH_ARCSEC,
+        radius: float | None = None,
+        survey: str | None = None,
+        url: str | None = None,
+        fov: float | None = None,
         **options: Unpack[SearchOptions],
     ) -> SearchResult:
         """Find the galaxies nearest to one query, and vote on its type.
@@ -113,7 +117,8 @@ class Index:
         Args:
             image: A file, an array of pixels or a `Cutout`; in an index of your own vectors, a vector.
             id: An indexed galaxy, which is left out of its own results.
-            ra, dec, radius: The indexed galaxy nearest to a position, within `radius` arcseconds.
+            ra, dec, radius: The indexed galaxy nearest to a position, within `radius` arcseconds (10).
+            survey, url, fov: With `ra` and `dec`, `fetch` that position and search with it.
             k: How many neighbours to list and to let vote; 20 by default.
             max_distance: List only neighbours this near; without `k`, all of them.
             where: A filter on catalogue columns. It limits the list, not the vote.
@@ -121,22 +126,38 @@ class Index:
             class_first: List the galaxies of the predicted type before the others.
             like, unlike: Examples and counter-examples: ids, galaxies or images. They rank the list and are
                 left out of it. With no other query, the first example is the query.
+            trait: In place of a query: rank the collection by these traits, such as ["ring", "bar"].
             explain: Name the quantities in which each neighbour is like and unlike the query.
             hdu, bands: How to read the images, if not as the index remembers.
         """
         reader = self._reader_for(
             image if isinstance(image, str | os.PathLike) else None, options, SearchOptions
         )
-        return answering.answer(reader, image, id, (ra, dec, radius), answering.request(reader, options))
+        asked = answering.request(reader, options)
+        if (survey, url, fov) != (None, None, None):
+            if (
+                ra is None
+                or dec is None
+                or asked.is_by_trait
+                or any(one is not None for one in (image, id, radius))
+            ):
+                raise GalindexError(
+                    "`survey=`, `url=` and `fov=` need `ra=` and `dec=`, and no other query or `radius=`"
+                )
+            from galindex.library.fetching import fetch_query
+
+            queries.image_pipeline(reader)
+            image, ra, dec = fetch_query(reader.manifest(), ra, dec, survey, url, fov), None, None
+        return answering.answer(
+            reader, image, id, (ra, dec, sky.MATCH_ARCSEC if radius is None else radius), asked
+        )
 
     def search_many(
         self, sources: Paths | None = None, *, ids: Iterable[str] = (), **options: Unpack[SearchOptions]
     ) -> list[SearchResult]:
         """`search` for each id and each image in `sources`. Unusable images are reported and skipped."""
         reader = self._reader_for(paths := absolute_paths(sources), options, SearchOptions)
-        return answering.answer_all(
-            reader, paths, _id_list(ids), answering.request(reader, options), Inquiry.result
-        )
+        return answering.search_all(reader, paths, _id_list(ids), answering.request(reader, options))
 
     def classify(
         self,

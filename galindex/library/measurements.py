@@ -1,4 +1,4 @@
-"""`describe`: a catalogue of measurements from cutouts, with no index."""
+"""`describe`: a catalogue of measurements and traits from cutouts, with no index."""
 
 import itertools
 from bisect import bisect_right
@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from galindex import __version__
-from galindex.catalogues.own_columns import CUTOUT_COLUMNS, PREFIX
+from galindex.catalogues.own_columns import CUTOUT_COLUMNS, PREFIX, TRAIT_COLUMNS
 from galindex.errors import BadImageError, GalindexError
 from galindex.features.description import Description, Picture
 from galindex.features.job import Task, describe_all
 from galindex.features.pipeline import STEPS_VERSION, Pipeline
+from galindex.features.traits import TRAITS_ORIGIN
 from galindex.images.formats import is_fits
 from galindex.images.source import Source
 from galindex.indexing.batching import batches
@@ -33,6 +34,7 @@ MOST_DRAWINGS, NOTEBOOK_DRAWINGS = 10_000, 12
 PROVENANCE = {
     "software": f"galindex {__version__}",
     "steps": str(STEPS_VERSION),
+    "traits": TRAITS_ORIGIN,
     "seeing": "not corrected for",
 }
 
@@ -40,7 +42,7 @@ PROVENANCE = {
 def describe(
     sources: Paths, *, output: PathLike | None = None, **options: Unpack[InputOptions]
 ) -> "Measurements":
-    """Measure each galaxy's position, size, shape and magnitudes. Unusable images are reported and skipped.
+    """Give each galaxy's morphology, position, size and magnitudes. Unusable images are reported and skipped.
 
     Args:
         sources: Images, folders, globs, stacks or lists of paths.
@@ -86,6 +88,7 @@ class Measurements(Sequence[Measurement], Tabular):
             *(inputs.catalogue.column_names if inputs.catalogue else ()),
             "source",
             *CUTOUT_COLUMNS,
+            *TRAIT_COLUMNS,
         ]
         self._rows, self._is_done = Spool(self._columns), False
         self._pending = self._measured(None)
@@ -208,6 +211,7 @@ class Measurements(Sequence[Measurement], Tabular):
             row["label"] = (entry and entry.label) or source.label
         row.update(cutout_radius=found.radius, cutout_snr=found.snr, cutout_flags=found.flags)
         row.update((PREFIX + name, value) for name, value in (found.measured or {}).items())
+        row.update(found.traits or {})
         return row
 
     def _advance(self) -> list[tuple[Measurement, bytes]]:

@@ -1,7 +1,10 @@
 """Fitting the model: scaling, then the mask, then the metric and the SVM."""
 
 import dataclasses
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
+from itertools import compress
 
 import numpy as np
 
@@ -12,10 +15,11 @@ from galindex.model.masking import choose_mask
 from galindex.model.metric import fit_metric
 from galindex.model.model import Model
 from galindex.model.recipe import Recipe
-from galindex.model.scaling import MISSING_SHARE, fit_scaling, informative
+from galindex.model.scaling import MISSING_SHARE, Scaling, fit_scaling, informative
 from galindex.model.selection import HYBRID_MODULE
 from galindex.model.svm import TRAINING_ROWS, Settings, check_class_count, fit_svm
 from galindex.model.svm_tuning import Choice, SvmFitness, tune
+from galindex.model.weighing import fit_weighing, gains_for_labels
 from galindex.parallel.host import one_blas_thread
 
 FEWEST_LABELS = 20
@@ -23,13 +27,18 @@ HOLD_OUT_PARTS = 5
 TUNING_FOLDS = 4
 
 
-def fit_model(features: np.ndarray, labels: np.ndarray, recipe: Recipe, offered: np.ndarray) -> Model:
-    """Fit on rows of stored `features`, using the `offered` columns. `labels` is text, "" for none."""
+def fit_model(
+    features: np.ndarray, labels: np.ndarray, recipe: Recipe, offered: np.ndarray, columns: Sequence[str] = ()
+) -> Model:
+    """Fit on rows of stored `features`, using the `offered` `columns`. `labels` is text, "" for none."""
     rng = np.random.default_rng(recipe.seed)
     labelled = labels != UNLABELLED
     names, classes = np.unique(labels[labelled], return_inverse=True)
-    selected = _usable(features, offered)
-    scaling = fit_scaling(features, recipe.normalisation.scaling)
+    weigh = partial(
+        fit_weighing, usable=_usable(features, offered), names=columns, method=recipe.normalisation.scaling
+    )
+    scaling, selected = weigh(features)
+    selected = selected.copy()
     unit_length = recipe.normalisation.unit_length
     if len(names) < 2 or len(classes) < FEWEST_LABELS:
         lack = "No labels" if not len(names) else "Only one class" if len(names) == 1 else "Too few labels"
@@ -38,7 +47,7 @@ def fit_model(features: np.ndarray, labels: np.ndarray, recipe: Recipe, offered:
             return Model(offered, fit_scaling(features, "none"), unit_length=unit_length, notes=(note,))
         note = f"{lack} to select on, so all {selected.sum()} informative features are kept."
         model = Model(selected, scaling.take(selected), unit_length=unit_length, notes=(note,))
-        return _with_metric(model, features, labelled, None, recipe, rng)
+        return _with_metric(model, features, columns, labelled, None, recipe, rng)
 
     rows = features[labelled]
     scaled, notes = scaling(rows)[:, selected], []
@@ -51,7 +60,9 @@ def fit_model(features: np.ndarray, labels: np.ndarray, recipe: Recipe, offered:
         recipe = recipe.changed(selection={"method": "none"})
     if recipe.classifier == "svm":
         check_class_count(len(names))
-        choice, verdict = _choose_with_hold_out(rows[:, selected], classes, recipe, rng)
+        choice, verdict = _choose_with_hold_out(
+            rows, lambda part: weigh(part)[0], selected, classes, recipe, rng
+        )
         classifier = svm = fit_svm(scaled[:, choice.mask], labels[labelled], choice.settings, rng)
         used = f"all {len(rows):,}" if len(rows) <= TRAINING_ROWS else f"{TRAINING_ROWS:,} of the"
         notes.append(
@@ -64,7 +75,7 @@ def fit_model(features: np.ndarray, labels: np.ndarray, recipe: Recipe, offered:
     model = Model(
         selected, scaling.take(selected), None, unit_length, classifier, choice.history, tuple(notes)
     )
-    return _with_metric(model, features, labelled, classes, recipe, rng)
+    return _with_metric(model, features, columns, labelled, classes, recipe, rng)
 
 
 def _usable(features: np.ndarray, offered: np.ndarray) -> np.ndarray:
@@ -81,6 +92,7 @@ def _usable(features: np.ndarray, offered: np.ndarray) -> np.ndarray:
 def _with_metric(
     model: Model,
     features: np.ndarray,
+    columns: Sequence[str],
     labelled: np.ndarray,
     classes: np.ndarray | None,
     recipe: Recipe,
@@ -88,7 +100,8 @@ def _with_metric(
 ) -> Model:
     if not recipe.normalisation.learn_metric:
         return model
-    membership, matrix = fit_metric(model.scaled(features), labelled, classes, rng)
+    gains = gains_for_labels(compress(columns, model.selected)) if model.uses_traits else 1.0
+    membership, matrix = fit_metric(model.scaled(features), labelled, classes, rng, gains)
     return dataclasses.replace(model, membership=membership, matrix=matrix)
 
 
@@ -110,14 +123,19 @@ def _choose(scaled: np.ndarray, classes: np.ndarray, recipe: Recipe, rng: np.ran
 
 
 def _choose_with_hold_out(
-    features: np.ndarray, classes: np.ndarray, recipe: Recipe, rng: np.random.Generator
+    features: np.ndarray,
+    fit_scale: Callable[[np.ndarray], Scaling],
+    selected: np.ndarray,
+    classes: np.ndarray,
+    recipe: Recipe,
+    rng: np.random.Generator,
 ) -> tuple[Choice, str]:
     """Scale, choose and train on four fifths of the rows, and say how the SVM does on the other fifth."""
-    copies = np.unique(np.nan_to_num(features), axis=0, return_inverse=True)[1]
+    copies = np.unique(np.nan_to_num(features[:, selected]), axis=0, return_inverse=True)[1]
     held = stratified_folds(classes, HOLD_OUT_PARTS, rng, copies) == HOLD_OUT_PARTS - 1
     if not held.any() or len(np.unique(classes[~held])) < 2:
         held[:] = False
-    scaled = fit_scaling(features[~held], recipe.normalisation.scaling)(features)
+    scaled = fit_scale(features[~held])(features)[:, selected]
     choice = _choose(scaled[~held], classes[~held], recipe, rng)
     if not held.any():
         return choice, "There are too few distinct images to hold any out."

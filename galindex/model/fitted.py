@@ -34,6 +34,8 @@ class Fitted:
 
     def refusal(self, kind: str) -> str | None:
         """Why an image of this kind cannot be compared with the indexed ones, or None if it can."""
+        if self.model.uses_traits:
+            return None
         scale, _, bands = kind.partition(" ")
         known = [known.partition(" ") for known in sorted(self.kinds)]
         if all(scale != known_scale for known_scale, _, _ in known):

@@ -24,15 +24,18 @@ STEPS = 60
 
 @dataclass(frozen=True)
 class Membership:
-    """softmax(exp(-gamma |x - landmark|²) @ weights + bias)."""
+    """softmax(exp(-gamma |x gains - landmark|²) @ weights + bias)."""
 
     landmarks: np.ndarray
     gamma: float
     weights: np.ndarray
     bias: np.ndarray
+    gains: np.ndarray | float = 1.0
 
     def __call__(self, scaled: np.ndarray) -> np.ndarray:
-        return _softmax(rbf_kernel(scaled, self.landmarks, self.gamma) @ self.weights + self.bias)
+        return _softmax(
+            rbf_kernel(scaled * self.gains, self.landmarks, self.gamma) @ self.weights + self.bias
+        )
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {f"membership_{name}": np.asarray(value) for name, value in vars(self).items()}
@@ -41,14 +44,19 @@ class Membership:
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Membership | None":
         if "membership_gamma" not in arrays:
             return None
-        landmarks, gamma, weights, bias = (arrays[f"membership_{name}"] for name in cls.__dataclass_fields__)
-        return cls(landmarks, float(gamma), weights, bias)
+        landmarks, gamma, weights, bias = (
+            arrays[f"membership_{name}"] for name in ("landmarks", "gamma", "weights", "bias")
+        )
+        return cls(landmarks, float(gamma), weights, bias, arrays.get("membership_gains", 1.0))
 
 
-def fit_membership(scaled: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> Membership:
+def fit_membership(
+    scaled: np.ndarray, classes: np.ndarray, rng: np.random.Generator, gains: np.ndarray | float = 1.0
+) -> Membership:
     """The penalty is chosen by cross-validation."""
     import scipy.optimize  # noqa: F401 (loaded now, so that the limit below covers its BLAS)
 
+    scaled = scaled * gains
     landmarks = scaled[sample_classes(classes, LANDMARKS, rng)]
     gamma = KERNEL_WIDTH / max(float(scaled.var(axis=0).sum()), 1e-12)
     # In this basis the kernel's norm is the plain one (Nyström's method).
@@ -71,7 +79,7 @@ def fit_membership(scaled: np.ndarray, classes: np.ndarray, rng: np.random.Gener
                     _softmax(basis[test] @ solution[:-1] + solution[-1]), targets[test]
                 )
         solution = _logistic(basis, targets, PENALTIES[losses.argmin()], None).astype(np.float64)
-    return Membership(landmarks, gamma, whitening @ solution[:-1], solution[-1] - mean @ solution[:-1])
+    return Membership(landmarks, gamma, whitening @ solution[:-1], solution[-1] - mean @ solution[:-1], gains)
 
 
 def _softmax(scores: np.ndarray) -> np.ndarray:

@@ -17,7 +17,11 @@ MOST_CLASSES = 256
 
 
 def fit_metric(
-    scaled: np.ndarray, labelled: np.ndarray, classes: np.ndarray | None, rng: np.random.Generator
+    scaled: np.ndarray,
+    labelled: np.ndarray,
+    classes: np.ndarray | None,
+    rng: np.random.Generator,
+    gains: np.ndarray | float = 1.0,
 ) -> tuple[Membership | None, np.ndarray]:
     """The membership, learned from the `labelled` rows, and the matrix that follows it.
 
@@ -27,7 +31,7 @@ def fit_metric(
     weights = np.full(scaled.shape[1], 1 / np.sqrt(scaled.var(axis=0).sum() or 1))
     membership, joined = None, scaled
     if classes is not None and classes.max() < MOST_CLASSES:
-        membership = fit_membership(scaled[labelled], classes, rng)
+        membership = fit_membership(scaled[labelled], classes, rng, gains)
         joined = np.hstack([scaled, membership(scaled)])
         weight = CLASS_WEIGHT * min(1.0, len(classes) / FULL_WEIGHT_LABELS) ** 0.5
         weights = np.append(weights, np.full(len(membership.bias), weight))

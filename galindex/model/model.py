@@ -32,8 +32,13 @@ class Model:
     notes: tuple[str, ...] = ()
     membership: Membership | None = None
 
+    @property
+    def uses_traits(self) -> bool:
+        """Whether the trained model's outputs outweigh the descriptors, which vary with the kind of image."""
+        return self.scaling.weights is not None
+
     def scaled(self, features: np.ndarray) -> np.ndarray:
-        """The kept features in units of their spread."""
+        """The kept features in units of their spread, times their weights."""
         return self.scaling(features[:, self.selected])
 
     def transform(self, features: np.ndarray) -> np.ndarray:
@@ -57,6 +62,7 @@ class Model:
             "centre": self.scaling.centre,
             "spread": self.scaling.spread,
             "limit": self.scaling.limit,
+            "weights": self.scaling.weights,
             "matrix": self.matrix,
             "unit_length": self.unit_length,
             "history": self.history,
@@ -70,7 +76,9 @@ class Model:
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Model":
         return cls(
             selected=arrays["selected"],
-            scaling=Scaling(arrays["centre"], arrays["spread"], float(arrays["limit"])),
+            scaling=Scaling(
+                arrays["centre"], arrays["spread"], float(arrays["limit"]), arrays.get("weights")
+            ),
             matrix=arrays.get("matrix"),
             unit_length=bool(arrays["unit_length"]),
             classifier=Svm.from_arrays(arrays) if "svm_names" in arrays else VOTE,

@@ -13,19 +13,25 @@ SOFT_LIMIT = 3.0
 
 @dataclass(frozen=True)
 class Scaling:
-    """(x - centre) / spread, with NaN as 0. With a finite `limit`, values are squeezed smoothly inside it."""
+    """(x - centre) / spread, with NaN as 0. With a finite `limit`, values are squeezed smoothly inside it.
+
+    Then come the `weights`, if there are any.
+    """
 
     centre: np.ndarray
     spread: np.ndarray
     limit: float = np.inf
+    weights: np.ndarray | None = None
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         scaled = (features - self.centre) / self.spread
         scaled[np.isnan(scaled)] = 0
-        return scaled if np.isinf(self.limit) else self.limit * np.tanh(scaled / self.limit)
+        scaled = scaled if np.isinf(self.limit) else self.limit * np.tanh(scaled / self.limit)
+        return scaled if self.weights is None else scaled * self.weights
 
     def take(self, columns: np.ndarray) -> "Scaling":
-        return Scaling(self.centre[columns], self.spread[columns], self.limit)
+        weights = None if self.weights is None else self.weights[columns]
+        return Scaling(self.centre[columns], self.spread[columns], self.limit, weights)
 
 
 def informative(features: np.ndarray) -> np.ndarray:

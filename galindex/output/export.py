@@ -7,6 +7,7 @@ import numpy as np
 
 from galindex import __version__
 from galindex.catalogues.own_columns import RESERVED_SUFFIX, own_column
+from galindex.features.traits import TRAITS_ORIGIN
 from galindex.neighbours import flat
 from galindex.output.atomic import replacing
 from galindex.store.reader import Snapshot
@@ -20,7 +21,7 @@ def provenance(snapshot: Snapshot) -> dict[str, str]:
         "recipe": recipe["name"],
         "seed": str(recipe["seed"]),
         "galaxies": str(snapshot.manifest.count),
-    }
+    } | ({"traits": TRAITS_ORIGIN} if snapshot.manifest.pipeline.measures_all else {})
 
 
 def export(snapshot: Snapshot, output: Path) -> None:

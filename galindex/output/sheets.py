@@ -16,6 +16,7 @@ from galindex.results import (
     Outliers,
     Pictured,
     SearchResult,
+    TraitResult,
     data_uri,
 )
 
@@ -127,8 +128,13 @@ def _arranged(sheet: Sequence[Section]) -> tuple[list[tuple[int, str]], list[tup
 def _sections(result: Pictured) -> Iterator[Section]:
     if isinstance(result, SearchResult):
         query = Tile(result.preview, (result.query, "the query", ""), True)
-        tiles = [_tile(neighbour, f"distance {neighbour.distance:.3f}") for neighbour in result.neighbours]
-        yield Section(f"{result.query}: {result.verdict}", [query, *tiles])
+        tiles = [
+            _tile(one, f"score {one.score:.3f}" if one.distance is None else f"distance {one.distance:.3f}")
+            for one in result.neighbours
+        ]
+        yield Section(
+            f"{result.query}: {result.verdict}", tiles if isinstance(result, TraitResult) else [query, *tiles]
+        )
     elif isinstance(result, Outliers):
         for kind, found in vars(result).items():
             if found:
@@ -146,7 +152,9 @@ def _drawing_tile(row: Measurement, drawing: bytes) -> Tile:
     if row.cutout_radius is not None:
         sizes = f"radius {row.cutout_radius:.1f} px, b/a {row.cutout_axis_ratio:.2f}"
         sizes += " (proxies)" if row.cutout_proxy else f", n {row.cutout_sersic_index:.1f}"
-    return Tile(drawing, (row.id, sizes, row.cutout_flags.replace(",", ", ")))
+    return Tile(
+        drawing, (row.id, sizes, ", ".join(filter(None, [row.trait_class, *row.cutout_flags.split(",")])))
+    )
 
 
 def _outlier_tiles(outlier: Outlier) -> list[Tile]:
@@ -161,7 +169,8 @@ def _outlier_tiles(outlier: Outlier) -> list[Tile]:
 
 
 def _tile(galaxy: Galaxy, remark: str = "") -> Tile:
-    return Tile(galaxy.preview, (galaxy.id, galaxy.label or "no label", remark))
+    guess = f"model: {galaxy.trait_class}" if galaxy.trait_class else "no label"
+    return Tile(galaxy.preview, (galaxy.id, galaxy.label or guess, remark))
 
 
 def _figure(tile: Tile, side: int) -> str:

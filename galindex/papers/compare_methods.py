@@ -41,7 +41,7 @@ class Fold(NamedTuple):
             selection={"method": method}, normalisation={"learn_metric": learn_metric}, classifier="vote"
         )
         labels = self.data.names[self.data.classes[self.train]]
-        return fit_model(self.data.features[self.train], labels, recipe, self.offered)
+        return fit_model(self.data.features[self.train], labels, recipe, self.offered, self.data.columns)
 
 
 class Attempt(NamedTuple):

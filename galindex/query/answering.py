@@ -16,6 +16,7 @@ from galindex.inputs.options import InputOptions, SearchOptions, absolute_paths,
 from galindex.neighbours import exact
 from galindex.progress import log
 from galindex.query import queries, sky
+from galindex.query.by_trait import ranked_by_traits
 from galindex.query.queries import Image, Query
 from galindex.query.search import Inquiry, Request, allowed_rows, check_comparable, inquiries
 from galindex.results import Galaxy, NothingUsableError, SearchResult, Skipped, nothing_usable
@@ -41,8 +42,10 @@ def answer(
     reader: Reader, image: Image | None, id: str | None, position: tuple[Any, Any, float], asked: Request
 ) -> SearchResult:
     given = (image is not None) + (id is not None) + (position[0] is not None or position[1] is not None)
+    if asked.is_by_trait:
+        return _by_traits(reader, asked, bool(given))
     if given != 1 and (given or not asked.like):
-        raise GalindexError("give one query: an image, an id, ra and dec, or examples to `like`")
+        raise GalindexError("give one query: an image, an id, ra and dec, examples to `like`, or a `trait`")
     query = _image(reader, image, asked.options) if image is not None else None if given else asked.like[0]
     with reader.snapshot() as snapshot:
         if query is None:
@@ -50,6 +53,12 @@ def answer(
                 snapshot, sky.row_at(snapshot, *position) if id is None else snapshot.row_of(id_text(id))
             )
         return next(inquiries(snapshot, [query], asked)).result()
+
+
+def search_all(reader: Reader, paths: list[str], ids: Sequence[str], asked: Request) -> list[SearchResult]:
+    if asked.is_by_trait:
+        return [_by_traits(reader, asked, bool(paths or ids))]
+    return answer_all(reader, paths, ids, asked, Inquiry.result)
 
 
 def answer_all(
@@ -103,6 +112,11 @@ def nearest_ids(
     by_column = snapshot.manifest.rows < COLUMN_ADVANTAGE * len(rows)
     ids = snapshot.texts("id", rows) if by_column else snapshot.ids(rows.tolist())
     return np.array(ids, dtype=str)[positions], found.distances
+
+
+def _by_traits(reader: Reader, asked: Request, has_query: bool) -> SearchResult:
+    with reader.snapshot() as snapshot:
+        return ranked_by_traits(snapshot, asked, has_query=has_query)
 
 
 def _inputs(manifest: Manifest, paths: list[str], options: InputOptions) -> Inputs:

@@ -1,10 +1,12 @@
 """Naming the quantities in which two galaxies are alike and unlike."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 
 from galindex.features.families import meaning_of
+from galindex.features.traits import LIKENESS
 from galindex.results import Quantity
 from galindex.store.reader import Snapshot
 
@@ -14,15 +16,16 @@ NAMED = 3
 def explanation(
     snapshot: Snapshot, features: np.ndarray, row: int
 ) -> tuple[tuple[Quantity, ...], tuple[Quantity, ...]]:
-    """The traits that a query shares with an indexed galaxy, and those in which they differ most.
+    """The quantities that a query shares with an indexed galaxy, and those in which they differ most.
 
-    Being average together says little, so a shared trait is one where both lie far to one side of the mean.
+    Being average together says little, so a shared one is one where both lie far to one side of the mean.
     """
     model = snapshot.fitted.model
     names = list(itertools.compress(snapshot.manifest.features, model.selected))
     pair = np.stack([features, snapshot.descriptors([row])[0]])
-    ours, theirs = model.scaled(pair)
+    ours, theirs = replace(model.scaling, weights=None)(pair[:, model.selected])
     measured = np.isfinite(pair[:, model.selected]).all(axis=0)
+    measured &= [name.partition(".")[2] not in LIKENESS for name in names]  # no words tell what those are
     gap = np.abs(ours - theirs)
     shared = np.minimum(np.abs(ours), np.abs(theirs)) - gap
 

@@ -50,6 +50,7 @@ def galaxy_at(view: View, row: int) -> Galaxy:
         record.columns or {},
         view.preview(row),
         label_source=label_source,
+        traits=record.traits or {},
     )
 
 

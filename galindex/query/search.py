@@ -18,9 +18,10 @@ from galindex.query.explain import explanation
 from galindex.query.feedback import Feedback
 from galindex.query.queries import Query, galaxy_at, quality_of
 from galindex.results import Classification, Neighbour, SearchResult
+from galindex.store.layout import Record
 from galindex.store.reader import Snapshot
 
-NO_GALAXY = {"empty": "there is no object in it, or none at its position", "star": "it looks like a star"}
+ALIKE_SHARE = 0.25  # of the voters
 SPARE_NEIGHBOURS = 2  # for the query itself and a copy
 
 
@@ -42,6 +43,11 @@ class Request:
     @property
     def voters(self) -> int:
         return DEFAULT_K if (k := self.options.get("k")) is None else k
+
+    @property
+    def is_by_trait(self) -> bool:
+        trait = self.options.get("trait")
+        return isinstance(trait, str) or (trait is not None and len(trait) > 0)
 
     @property
     def listed(self) -> int | None:
@@ -104,7 +110,7 @@ class Inquiry:
         unusual, withheld = False, None
         if snapshot.manifest.pipeline.is_galaxy and len(closest.rows):
             unusual = model.geometry.is_remote(closest.distances[0], snapshot.manifest.count)
-            withheld = self._doubt(closest, voters) if winner else None
+            withheld = self._doubt(closest, voters) if winner else _no_galaxy(query.record)
         record, winner = query.record, None if withheld else winner
         confidence = votes.get(winner, 0) / len(labels) if winner else None
         return Classification(
@@ -117,6 +123,7 @@ class Inquiry:
             quality_of(record),
             ra=record.ra,
             dec=record.dec,
+            traits=record.traits or {},
         )
 
     def result(self) -> SearchResult:
@@ -158,13 +165,12 @@ class Inquiry:
     def _doubt(self, closest: Ranking, voters: Ranking) -> str | None:
         """Why the vote says nothing about this query, if it does not."""
         snapshot, kind, model = self._snapshot, self._query.record.kind, self._snapshot.fitted
-        for flag, reason in NO_GALAXY.items():
-            # The index may have a class for such objects, as a radio survey has for compact sources.
-            if flag in self._query.record.flags.split(","):
-                alike = sum(flag in snapshot.record(row).flags.split(",") for row in voters.rows)
-                if 2 * alike <= len(voters.rows):
-                    return reason
-        if kind and "," not in kind and model.uses_colour:
+        if reason := _no_galaxy(self._query.record):
+            # The index may have classes for such objects, as a radio survey has.
+            alike = sum(bool(_no_galaxy(snapshot.record(row))) for row in voters.rows)
+            if alike < ALIKE_SHARE * len(voters.rows):
+                return reason
+        if kind and "," not in kind and model.uses_colour and not model.model.uses_traits:
             return "it has one band, and the index's types rest on colour"
         is_labelled_itself = closest.distances[0] == 0 and snapshot.record(closest.rows[0]).label is not None
         if not is_labelled_itself and model.geometry.is_remote(
@@ -198,6 +204,11 @@ class Inquiry:
 
     def _without_left_out(self, ranking: Ranking) -> Ranking:
         return ranking.take(~np.isin(ranking.rows, self._left_out)) if len(self._left_out) else ranking
+
+
+def _no_galaxy(record: Record) -> str | None:
+    """Why it has no traits, if it has none."""
+    return (record.traits or {}).get("withheld")
 
 
 def left_out_rows(snapshot: Snapshot, query: Query, arcsec: float | None) -> np.ndarray:

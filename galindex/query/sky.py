@@ -34,8 +34,11 @@ def row_at(snapshot: Snapshot, ra: float | str | None, dec: float | str | None, 
     if len(rows):
         return int(rows[angles.argmin()])
     rows, angles = separations(snapshot, *position, 3600)
-    nearest = ", nor within a degree; check the position"
+    nearest = ", nor within a degree; check the position, or fetch it with `survey=`"
     if len(rows):
         name = snapshot.record(rows[angles.argmin()]).id
-        nearest = f"; the nearest is {name}, {angles.min():.0f} arcsec away: use its id or a larger `radius=`"
+        nearest = (
+            f"; the nearest is {name}, {angles.min():.0f} arcsec away: "
+            "use its id, a larger `radius=`, or fetch it with `survey=`"
+        )
     raise GalindexError(f"no indexed galaxy is within {arcsec:g} arcsec of {ra}, {dec}{nearest}")

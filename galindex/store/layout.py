@@ -8,7 +8,7 @@ import orjson
 from xxhash import xxh3_64_digest, xxh3_64_intdigest, xxh3_128_digest
 
 from galindex.catalogues.names import LabelChoices
-from galindex.catalogues.own_columns import CUTOUT_COLUMNS, PREFIX
+from galindex.catalogues.own_columns import CUTOUT_COLUMNS, PREFIX, TRAIT_COLUMNS
 from galindex.errors import DamagedIndexError
 from galindex.features.description import Description
 from galindex.features.pipeline import Pipeline
@@ -67,6 +67,7 @@ class Record(NamedTuple):
     overruled: dict[str, list[Any]] | None = None  # see `indexing/corrections.py`
     former_id: str | None = None  # the file's name, which still finds a galaxy that a table has named
     measured: dict[str, Any] | None = None  # the other `cutout_*` columns, without that prefix
+    traits: dict[str, Any] | None = None  # the `trait_*` columns and `withheld`
 
     def encode(self) -> bytes:
         is_bare = not self.path and self.label_source is None and not self.overruled and not self.content
@@ -76,7 +77,7 @@ class Record(NamedTuple):
         """With what was measured. A table's position outranks the header's."""
         measured = {
             name: getattr(description, name)
-            for name in ("content", "kind", "radius", "snr", "flags", "measured")
+            for name in ("content", "kind", "radius", "snr", "flags", "measured", "traits")
         }
         if (self.ra, self.dec) == (self.own_ra, self.own_dec):
             measured |= {"ra": description.ra, "dec": description.dec}
@@ -106,6 +107,7 @@ class Record(NamedTuple):
             "cutout_snr": self.snr,
             "cutout_flags": self.flags or None,
             **{PREFIX + name: value for name, value in (self.measured or {}).items()},
+            **(self.traits or {}),
             **(self.columns or {}),
         }
 
@@ -149,11 +151,10 @@ class Manifest:
     @property
     def all_columns(self) -> list[str]:
         """Those that filters and exports have, even if no galaxy has a value."""
-        measured = (
-            CUTOUT_COLUMNS if self.pipeline.steps > 1 else ["cutout_radius", "cutout_snr", "cutout_flags"]
-        )
+        every = CUTOUT_COLUMNS | TRAIT_COLUMNS
+        measured = every if self.pipeline.steps > 1 else ["cutout_radius", "cutout_snr", "cutout_flags"]
         own = ["ra", "dec", *(measured if self.pipeline.is_galaxy else ())]
-        stored = [name for name in self.columns if name not in CUTOUT_COLUMNS]
+        stored = [name for name in self.columns if name not in every]
         return [*dict.fromkeys(["id", *stored, *own, *self.columns])]
 
     @property

@@ -85,6 +85,7 @@ class Writer:
         With `describe_as`, a new pipeline and its features, the copy has no descriptors or previews.
         Without, it is made only when a galaxy changes, which spares the disk when a build has nothing to add.
         """
+        self._target = layout.PUBLISHED  # a draft of this run may have been given up
         published = self.manifest()
         state = [published.checksums.get(table) for table in ("records", "descriptors", "blobs")]
         slot, purpose = _other_slot(published.slot), f"{purpose} from {state}"

@@ -45,6 +45,7 @@ class Search(BaseModel):
     class_first: bool = False
     like: list[str] = Field([], max_length=MAX_MARKS)
     unlike: list[str] = Field([], max_length=MAX_MARKS)
+    trait: list[str] = []
     explain: bool = False
 
 
@@ -95,7 +96,9 @@ def _add_searching(app: FastAPI, index: Index) -> None:
             | {name: [*map(_pictured, galaxies)] for name, galaxies in marks.items()}
             | {
                 "preview": data_uri(result.preview),
-                "galaxy": index.galaxy(result.query).to_dict() if asked.upload is None else None,
+                "galaxy": index.galaxy(result.query).to_dict()
+                if asked.upload is None and not asked.trait
+                else None,
                 "neighbours": [*map(_pictured, result.neighbours)],
             }
         )

@@ -7,10 +7,9 @@ from scipy.special import gammaincinv
 from galindex.features.describe import describe
 from galindex.features.families import feature_names
 from galindex.features.pipeline import Pipeline
+from galindex.features.traits import FAMILIES
 from galindex.images.cutout import COLOUR_BANDS, GREY_BANDS, Cutout
-from galindex.model.recipe import load_recipe
 
-FAMILIES = load_recipe("default").families
 PIPELINE = Pipeline(tuple(FAMILIES))
 NAMES = feature_names(FAMILIES)
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from common import print_table, run_parts
 from PIL import Image, ImageOps
-from surveys import built
 
 import galindex
 from galindex.results import Outlier
+from tools.benchmarks.common import print_table, run_parts
+from tools.benchmarks.surveys import built
 
 # The catalogue's columns serve as the judge. The index is fitted on `label` alone.
 FEATURES = {
@@ -112,7 +112,7 @@ def copies(index: galindex.Index, rng: np.random.Generator) -> list[object]:
 
 
 def hunts(data: Path, scratch: Path) -> None:
-    feedback(built(data / "efigi", scratch, column="label"), STARTS, np.random.default_rng(0))
+    feedback(built(data / "efigi", scratch, "descriptors", "label"), STARTS, np.random.default_rng(0))
 
 
 def planted(data: Path, scratch: Path) -> None:

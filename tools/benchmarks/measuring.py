@@ -9,8 +9,6 @@ from typing import Any
 
 import cv2
 import numpy as np
-import truths
-from common import print_table, run_parts, shown
 from scipy import ndimage
 
 from galindex.features.describe import describe_many
@@ -22,6 +20,8 @@ from galindex.images.cutout import Cutout, Setting
 from galindex.images.discovery import discover
 from galindex.images.loading import read, read_array, read_bytes
 from galindex.images.source import Source
+from tools import truths
+from tools.benchmarks.common import print_table, run_parts, shown
 
 SNRS, RADII, KINDS = (100, 10, 3), (4, 10, 30), ("spiral", "irregular", "merger")
 SEED = 1

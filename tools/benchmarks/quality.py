@@ -1,13 +1,21 @@
-"""How good the neighbours are, beside DINOv2-small, and what each stage and descriptor family adds."""
+"""How good the descriptors' neighbours are, beside DINOv2-small, and what each stage and family adds."""
 
 import dataclasses
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from common import LABEL_COLUMNS, print_table, run_parts
-from dinov2 import cached_embeddings
-from surveys import (
+
+from galindex.evaluation.evaluate import retrieve, splits
+from galindex.evaluation.labelled import LabelledSet
+from galindex.evaluation.scores import Retrieved
+from galindex.features.traits import FAMILIES
+from galindex.model.classifier import UNLABELLED
+from galindex.model.model import Model
+from galindex.model.recipe import load_recipe
+from tools.benchmarks.common import LABEL_COLUMNS, print_table, run_parts
+from tools.benchmarks.dinov2 import cached_embeddings
+from tools.benchmarks.surveys import (
     DEFAULT,
     FEATURES,
     Fit,
@@ -21,13 +29,6 @@ from surveys import (
     scores,
     without,
 )
-
-from galindex.evaluation.evaluate import retrieve, splits
-from galindex.evaluation.labelled import LabelledSet
-from galindex.evaluation.scores import Retrieved
-from galindex.model.classifier import UNLABELLED
-from galindex.model.model import Model
-from galindex.model.recipe import load_recipe
 
 HEADERS = [*LABEL_COLUMNS, "Attribute gap"]
 UNMASKED = DEFAULT.changed(selection={"method": "none"})
@@ -65,9 +66,9 @@ def peers(data: Path, scratch: Path) -> None:
         return dataclasses.replace(galaxies, features=np.array([embeddings[name] for name in galaxies.ids]))
 
     methods = [
-        ("galindex", ours, fitter()),
-        ("galindex, without labels", ours, fitter(supervised=False)),
-        ("galindex, `classifier: svm`", ours, fitter(DEFAULT.changed(classifier="svm"))),
+        ("galindex's descriptors", ours, fitter()),
+        ("The same, without labels", ours, fitter(supervised=False)),
+        ("The same, `classifier: svm`", ours, fitter(DEFAULT.changed(classifier="svm"))),
         ("DINOv2-small, cosine", dinov2, fitter(COSINE, supervised=False)),
         ("DINOv2-small, with galindex's learned metric", dinov2, fitter(UNMASKED)),
         ("The 2017 paper, `--config paper`", _loader(scratch, "paper"), fitter(load_recipe("paper"))),
@@ -96,7 +97,7 @@ def families(data: Path, scratch: Path) -> None:
         )
 
     whole, rows = measure(np.ones(len(FEATURES), dtype=bool)), []
-    for name in DEFAULT.families:
+    for name in FAMILIES:
         alone, added = measure(~without(name)), whole - measure(without(name))
         count = np.count_nonzero(~without(name))
         rows.append([f"`{name}`", count, cell(alone[:3]), cell(added[:3], 2), f"{added[3]:+.4f}"])
@@ -118,7 +119,8 @@ def masks(data: Path, scratch: Path) -> None:
                 return model
 
             bsca = scores(cross_validated(galaxies, chosen, seed))
-            drawn = rng.permutation(len(FEATURES)) < np.mean(kept)
+            drawn = without("traits")
+            drawn[drawn] = rng.permutation(drawn.sum()) < np.mean(kept)
             rivals = [fitter(UNMASKED.changed(seed=seed), offered=offered) for offered in (None, drawn)]
             found.append([bsca, *(scores(cross_validated(galaxies, fit, seed)) for fit in rivals)])
             sizes += kept

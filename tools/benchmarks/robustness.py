@@ -6,13 +6,12 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from common import LABEL_COLUMNS, print_table, run_parts
-from surveys import DEFAULT, built, cell, cross_validated, fitter, labelled, scores
 
-import galindex
 from galindex.features.describe import describe
 from galindex.features.pipeline import Pipeline
 from galindex.images.loading import read_array
+from tools.benchmarks.common import LABEL_COLUMNS, print_table, run_parts
+from tools.benchmarks.surveys import DEFAULT, built, cell, cross_validated, fitter, labelled, scores, unseen
 
 COPIES = 500
 Change = Callable[[np.ndarray, np.random.Generator], np.ndarray]
@@ -60,7 +59,7 @@ def copies(data: Path, scratch: Path) -> None:
         rng, index, files = (
             np.random.default_rng(1),
             built(survey, scratch),
-            sorted((survey / "images").iterdir()),
+            [image.path for image in unseen(data) if image.survey == survey.name],
         )
         chosen = [files[number] for number in rng.permutation(len(files))[:COPIES]]
         hits = [index.search(change(_rgb(file), rng), k=1).neighbours[0].id == file.stem for file in chosen]
@@ -89,12 +88,5 @@ def degraded(data: Path, scratch: Path) -> None:
     print_table(["Every image", *LABEL_COLUMNS], rows)
 
 
-def twins(data: Path, scratch: Path) -> None:
-    with galindex.build(data / "fits" / "kids", index=scratch / "kids") as index:
-        results = index.search_many(data / "fits" / "sdss" / "G*", k=10)
-    ranks = [[neighbour.id for neighbour in result.neighbours].index(result.query) + 1 for result in results]
-    print(f"Rank of each SDSS galaxy's KiDS twin among ten: {sorted(ranks)}")
-
-
 if __name__ == "__main__":
-    run_parts(__doc__, {part.__name__: part for part in (copies, degraded, twins)})
+    run_parts(__doc__, {part.__name__: part for part in (copies, degraded)})

@@ -15,10 +15,10 @@ import faiss
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
-from common import cli, print_table, python, run_parts, seconds, shown
-from surveys import built
 
 import galindex
+from tools.benchmarks.common import cli, print_table, python, run_parts, seconds, shown
+from tools.benchmarks.surveys import built
 
 K, QUERIES, BATCH = 20, 30, 1000
 BLOCK = 200_000

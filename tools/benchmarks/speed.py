@@ -12,14 +12,14 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from common import cli, linked_copies, print_table, run_parts, seconds, shown
-from surveys import built, labelled
 
 from galindex.model.fitness import KnnFitness
 from galindex.model.scaling import fit_scaling
 from galindex.store.edit import Edit
 from galindex.store.layout import Record
 from galindex.store.writer import writing
+from tools.benchmarks.common import cli, linked_copies, print_table, run_parts, seconds, shown
+from tools.benchmarks.surveys import built, labelled
 
 CORES = os.cpu_count() or 1
 FILES = 10_000
@@ -59,7 +59,7 @@ def ingest(data: Path, scratch: Path) -> None:
         ],
     ]
     try:
-        from dinov2 import embed
+        from tools.benchmarks.dinov2 import embed
 
         rate = embed([Path(file) for file in files[:160]])[1]
         rows.append(

@@ -6,17 +6,19 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from common import LABEL_COLUMNS
 
 import galindex
 from galindex.evaluation.evaluate import retrieve, splits
 from galindex.evaluation.labelled import LabelledSet, labelled_set
 from galindex.evaluation.scores import Retrieved, headline
 from galindex.features.families import family_columns, feature_names
+from galindex.features.traits import FAMILIES
 from galindex.model.fit import UNLABELLED, fit_model
 from galindex.model.model import Model
 from galindex.model.recipe import Recipe, load_recipe
 from galindex.store.reader import Reader
+from tools.benchmarks.common import LABEL_COLUMNS
+from tools.training.galaxies import Image, labelled_images, part_of
 
 K, FOLDS = 20, 5
 DEFAULT = load_recipe("default")
@@ -33,6 +35,8 @@ def built(survey: Path, scratch: Path, config: str = "default", column: str | No
     column = column or LABEL_COLUMNS[survey.name]
     folder = scratch / f"{survey.name}-{config}-{column}"
     table = survey / "labels.csv"
+    if config == "descriptors":
+        Path(config := str(scratch / "descriptors.yaml")).write_text(f"families: {[*FAMILIES]}")
     return galindex.build(survey / "images", index=folder, labels=table, label_column=column, config=config)
 
 
@@ -42,14 +46,30 @@ def labelled(index: galindex.Index) -> LabelledSet:
         return labelled_set(snapshot, np.random.default_rng(0))
 
 
-def fitter(recipe: Recipe = DEFAULT, *, supervised: bool = True, offered: np.ndarray | None = None) -> Fit:
+def fitter(
+    recipe: Recipe = DEFAULT,
+    *,
+    supervised: bool = True,
+    offered: np.ndarray | None = None,
+    traits: bool = False,
+) -> Fit:
+    """The model has seen most of these galaxies, so `traits` is only for unseen queries."""
+
     def fit(features: np.ndarray, labels: np.ndarray) -> Model:
         columns = np.ones(features.shape[1], dtype=bool) if offered is None else offered
+        names = FEATURES if features.shape[1] == len(FEATURES) else ()
+        columns = columns & without("traits") if names and not traits else columns
         return fit_model(
-            features, labels if supervised else np.full(len(labels), UNLABELLED), recipe, columns
+            features, labels if supervised else np.full(len(labels), UNLABELLED), recipe, columns, names
         )
 
     return fit
+
+
+@cache
+def unseen(data: Path) -> list[Image]:
+    """The images of the galaxies that neither the model's weights nor its settings saw."""
+    return [image for image in labelled_images(data) if part_of(image.galaxy) == "test"]
 
 
 def without(family: str) -> np.ndarray:

@@ -11,11 +11,11 @@ import cv2
 import h5py
 import numpy as np
 from astropy.io import fits
-from common import cli, print_table, run_parts, seconds, shown
 
 import galindex
 from galindex.catalogues.catalogue import read_catalogue
 from galindex.simulation import TYPES, simulate_flux, simulate_picture
+from tools.benchmarks.common import cli, print_table, run_parts, seconds, shown
 
 SIZES = (2_000, 20_000)
 DISTINCT = 1000

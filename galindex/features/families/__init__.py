@@ -12,14 +12,12 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from galindex.features.meaning import Meaning
+from galindex.features.traits import FAMILIES
 
 if TYPE_CHECKING:
     from galindex.features.scene import Scene
 
-_OWN = (
-    *("morphology", "light-profile", "colour-profile", "isophotes", "bars", "rings", "arms", "clumps"),
-    *("ridges", "dust", "companions"),
-)
+_OWN = (*FAMILIES, "traits")
 _OF_PAPERS = (
     "colour-moments",
     "co-occurrence",
@@ -42,8 +40,8 @@ class Family:
     The papers' families give only names for their `features`.
     """
 
-    aspect: Literal["colour", "texture", "shape"]
-    features: Mapping[str, Meaning] | Sequence[str]
+    aspect: Literal["colour", "texture", "shape", "learned"]
+    features: Mapping[str, Meaning | None] | Sequence[str]
     measure: Callable[["Scene"], np.ndarray]
 
 
@@ -58,7 +56,7 @@ def feature_names(families: Sequence[str]) -> list[str]:
 
 
 def meaning_of(feature: str) -> Meaning | None:
-    """By full name. None for a paper's feature, or a dimension of the user's own vectors."""
+    """By full name. None for a paper's feature, a likeness, or a dimension of the user's own vectors."""
     name, _, quantity = feature.partition(".")
     features = family(name).features if name in _OWN else ()
     return features.get(quantity) if isinstance(features, Mapping) else None

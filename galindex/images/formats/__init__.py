@@ -44,6 +44,7 @@ FORMATS = (
 )
 FORMAT_NAMES = ", ".join(known.name for known in FORMATS)
 _SUFFIX = re.compile(rf"\.(?:{'|'.join(f'({known.suffix})' for known in FORMATS)})\Z", re.IGNORECASE)
+_UNSAFE = re.compile(r'^\.|^_(?=_MACOSX)|[\x00-\x1f\x7f/\\:*?"<>|]|%(?=[\dA-Fa-f]{2})')
 _OTHER_ARCHIVE = re.compile(r"\.(?:csv|tsv|ecsv|txt|dat|cat|tar|json|xml|vot|log|npy)\.gz\Z", re.IGNORECASE)
 
 
@@ -59,6 +60,11 @@ def split_name(name: str) -> tuple[str, Format | None]:
 def id_of(name: str) -> str:
     """The id of the galaxy in a file: the file's name, less the format's suffix."""
     return split_name(os.path.basename(name))[0]
+
+
+def stem_for(galaxy: str) -> str:
+    """A file name for an id. What would make it a path, a hidden file or no name on Windows becomes %XX."""
+    return _UNSAFE.sub(lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), galaxy)
 
 
 def format_of(file: BinaryIO) -> Format | None:

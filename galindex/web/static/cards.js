@@ -5,7 +5,8 @@ import { colourOf, searchFor } from "./state.js";
 
 export const dot = (label) => el("i.dot", { style: { background: colourOf(label) } });
 
-export const labelled = (label) => el("span.label", {}, dot(label), label ?? "no label");
+export const labelled = (label, traitClass) =>
+  el("span.label", {}, dot(label), label ?? (traitClass ? `model: ${traitClass}` : "no label"));
 
 export const picture = (preview) =>
   preview ? el("img.picture", { src: preview, alt: "", draggable: "false" }) : el("span.picture.absent", {}, "no picture");
@@ -19,7 +20,7 @@ export function card(galaxy, { figure, remark, actions } = {}) {
       { href: searchFor({ id: galaxy.id }), title: `Find galaxies like ${galaxy.id}` },
       el("span.frame", {}, picture(galaxy.preview), figure && el("span.figure", {}, figure)),
       el("span.line", {}, el("b", {}, galaxy.id)),
-      el("span.line", {}, labelled(galaxy.label)),
+      el("span.line", {}, labelled(galaxy.label, galaxy.trait_class)),
       remark && el("span.line", {}, el("span", {}, remark)),
     ),
     actions && el("div.actions", {}, actions),
@@ -28,11 +29,15 @@ export function card(galaxy, { figure, remark, actions } = {}) {
 
 export const grid = (cards) => el("ul.grid", { onkeydown: moveFocus }, cards);
 
-export function facts({ ra, dec, quality, columns }) {
+export function facts({ ra, dec, quality, columns, ...rest }) {
   const rows = [
     ["RA", ra?.toFixed(5)],
     ["Dec", dec?.toFixed(5)],
     ...Object.entries(columns ?? {}),
+    ...Object.entries(rest)
+      .filter(([name]) => name.startsWith("trait_"))
+      .map(([name, cell]) => [name, typeof cell === "number" ? cell.toFixed(name === "trait_t_type" ? 1 : 2) : cell]),
+    ["No traits", rest.trait_class === null ? rest.withheld : null],
     [quality.proxy ? "Radius (px, a proxy)" : "Radius (px)", quality.radius?.toFixed(1)],
     ["Radius (arcsec)", quality.radius_arcsec?.toFixed(2)],
     ["Axis ratio", quality.axis_ratio?.toFixed(2)],
@@ -67,7 +72,7 @@ export function showComparison(result, neighbour) {
         "div.pair",
         {},
         figure(result.preview, `The query, ${result.query}`),
-        figure(neighbour.preview, [labelled(neighbour.label), ` at distance ${neighbour.distance.toFixed(3)}`]),
+        figure(neighbour.preview, [labelled(neighbour.label, neighbour.trait_class), ` at distance ${neighbour.distance.toFixed(3)}`]),
       ),
       el("table", {}, quantities("Alike in", neighbour.alike), quantities("Unlike in", neighbour.unlike)),
       el("p.hint", {}, "In spreads from the collection's mean."),

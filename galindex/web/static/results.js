@@ -66,7 +66,11 @@ function queryPanel(result) {
   const total = Object.values(result.votes).reduce((sum, votes) => sum + votes, 0);
   const verdict = result.type
     ? [el("b", {}, result.type), ` ${Math.round(100 * result.confidence)}%`]
-    : result.withheld ? `No type: ${result.withheld}.` : "No type: there are no labels to vote.";
+    : result.withheld
+      ? `No type: ${result.withheld}.`
+      : result.trait_class
+        ? [el("b", {}, result.trait_class), ", by the model: there are no labels to vote."]
+        : "No type: there are no labels to vote.";
   const bars = Object.entries(result.votes).map(([label, votes]) =>
     el("li", {}, el("span", {}, label), el("span", {}, votes),
       el("i", { style: { width: `${(100 * votes) / total}%`, background: colourOf(label) } })),

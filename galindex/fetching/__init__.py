@@ -1,0 +1,1 @@
+"""Cutouts from the surveys' web services. This is the only package that reaches out to the network."""

@@ -1,0 +1,1 @@
+"""Each module prints tables of docs/benchmarks.md."""

@@ -1,0 +1,1 @@
+"""Trains the model that gives the traits. docs/traits.md is its card."""
