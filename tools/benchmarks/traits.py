@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
+from galindex.evaluation.column_scores import calibration_error
 from galindex.features.describe import describe
 from galindex.features.pipeline import Pipeline
 from galindex.images.cutout import Cutout
@@ -100,13 +101,6 @@ def _pairs(images: list[Image], found: list[dict[str, Any]], trait: str) -> np.n
 def _score(pairs: np.ndarray, trait: str) -> float:
     return float(
         np.sqrt(np.mean(np.diff(pairs, axis=0) ** 2)) if trait == "t_type" else roc_auc_score(*pairs)
-    )
-
-
-def calibration_error(truths: np.ndarray, chances: np.ndarray) -> float:
-    """The mean gap between probability and frequency, over ten equally full bins."""
-    return float(
-        np.mean([abs(part.mean()) for part in np.array_split((truths - chances)[np.argsort(chances)], 10)])
     )
 
 
