@@ -11,11 +11,12 @@ from urllib3.exceptions import HTTPError, InvalidHeader, MaxRetryError
 
 from galindex import __version__
 from galindex.images.refusal import MAX_CUTOUT_BYTES
+from galindex.progress import log
 
 CONNECTIONS = 4
 USER_AGENT = f"galindex/{__version__} (galaxy cutouts; at most {CONNECTIONS} connections)"
 TIMEOUTS = (10.0, 30.0)  # seconds to connect, and of silence
-LONGEST_REPLY, LONGEST_WAIT = 600.0, 300.0  # seconds
+LONGEST_REPLY, LONGEST_WAIT, NOTED_WAIT = 600.0, 300.0, 3.0  # seconds
 PATIENCE = Retry(
     total=4, backoff_factor=0.5, backoff_jitter=0.25, status_forcelist=(408, 429, 500, 502, 503, 504)
 )
@@ -104,6 +105,8 @@ class Client:
                 asked = retry.get_retry_after(reply.raw) or 0
                 if asked > LONGEST_WAIT:
                     raise LongWaitError(f"{reason}; it asks for a pause of {asked / 60:.0f} minutes")
+                if time.monotonic() + asked > max(self._resume_at, time.monotonic()) + NOTED_WAIT:
+                    log.warning(f"The service asks for a pause of {asked:.0f} s.")
                 self._resume_at = max(self._resume_at, time.monotonic() + asked)
         is_outage = status in BARRED or (status != 500 and retry.is_retry("GET", status))
         return (OutageError if is_outage else RefusedError)(reason)

@@ -60,7 +60,7 @@ class Folder:
             return "present"
         if self._is_own(galaxy, files[0]):
             return "different"
-        return "lacking" if any(own for _, own in made) and not _is_image(content) else "foreign"
+        return "lacking" if any(own for _, own in made) and _is_cut_short(content) else "foreign"
 
     def keep(self, galaxy: str, address: str, content: bytes, suffix: str) -> None:
         stem = stem_for(galaxy)
@@ -81,6 +81,12 @@ class Folder:
             record.flush()
             os.fsync(record.fileno())
 
+    def has_other(self, settings: str) -> bool:
+        """Whether it holds cutouts from a run with other settings, which are noted under an empty id."""
+        return bool(self._files) and any(
+            request != _hash(settings.encode()) for request, _ in self._made.get("", ())
+        )
+
     def check_writable(self) -> None:
         nearest = next(folder for folder in (self.path, *self.path.parents) if folder.exists())
         if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
@@ -94,8 +100,10 @@ def _hash(data: bytes) -> str:
     return xxh3_64_hexdigest(data)
 
 
-def _is_image(content: bytes) -> bool:
+def _is_cut_short(content: bytes) -> bool:
+    """As a full disk or a broken copy leaves a file. Any other change may be the user's work."""
     try:
-        return bool(read_bytes(content, "", screen=False))
-    except BadImageError:
-        return False
+        read_bytes(content, "", screen=False)
+    except BadImageError as error:
+        return not content or "truncated" in error.reason
+    return False

@@ -58,6 +58,8 @@ class Framing:
             most,
             " for this service",
         )
+        if self.size_column is None and (fault := self.fault_of(self.box(0, 0))):
+            raise GalindexError(f"the service cannot give that cutout: {fault}; change `fov=` or `pixels=`")
 
     def box(self, ra: float, dec: float, fov: float = math.nan) -> Box:
         """In the survey's own pixels, unless those would be too few or too many."""
@@ -65,6 +67,16 @@ class Framing:
         pixels = self.pixels or int(np.clip(round(fov / native), *USUAL_SIDES))
         is_native = self.service.credit and not self.pixels and pixels == round(fov / native)
         return Box(ra, dec, pixels, native if is_native else fov / pixels)
+
+    def fault_of(self, box: Box) -> str | None:
+        """Why the service cannot be asked for it."""
+        for name, value, (low, high) in (
+            ("field", round(box.pixels * box.scale, 3), FOV_RANGE),
+            ("pixel", box.scale, self.service.scales),
+        ):
+            if not low <= value <= high:
+                return f"its size gives a {name} of {value:g} arcseconds, outside {low:g} to {high:g}"
+        return None
 
     def fields_of_view(self, catalogue: "Catalogue") -> np.ndarray:
         """In arcseconds for each row, and NaN where the table gives none."""
@@ -77,6 +89,9 @@ class Framing:
         unit = self.size_unit or _unit_in(stated or self.size_column)
         factor = self.size_factor or DEFAULT_FACTOR
         fields = np.where(sizes > 0, sizes * factor * ARCSECONDS[unit or "arcsec"], np.nan)
+        if re.search(r"(?<![a-z])log", f"{self.size_column} {stated}".lower()):
+            raise GalindexError(f"{column} seems to hold logarithms; add a column of the sizes themselves")
+        stated = stated or "pixels" * bool(re.search(r"(?<![a-z])(pix|px|image)", self.size_column.lower()))
         if not unit and (stated or np.nanmedian(fields) < LEAST_USUAL_FOV):
             doubt = (
                 f"is in {stated!r}"
@@ -86,6 +101,9 @@ class Framing:
             raise GalindexError(
                 f"{column} {doubt}; give `size_unit=` (arcsec, arcmin or deg), and perhaps `size_factor=`"
             )
+        log.info(
+            f"Sizes are in {unit or 'arcsec'}; the median field is {np.nanmedian(fields):.0f} arcseconds."
+        )
         if lacking := int(np.isnan(fields).sum()):
             log.warning(
                 f"{counted(lacking, 'row has', 'rows have')} no size, "

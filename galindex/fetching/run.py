@@ -2,8 +2,9 @@
 
 import itertools
 import random
+import threading
 from collections.abc import Generator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -43,12 +44,12 @@ def fetch_all(wanted: Sequence[Wanted], folder: Folder, present: int) -> str | N
                 folder.keep(one.id, one.address, content, checked(content, one.id)[1])
             except RefusedError as error:
                 one.reason, is_outage = str(error), isinstance(error, OutageError)
-                outages, failures = (outages + 1) * is_outage, failures + (not one.was_refused)
-                if not (is_outage or one.was_refused):
+                outages, failures = (outages + 1) * is_outage, failures + (not (one.was_refused and fetched))
+                if not one.was_refused:  # so that the next run tries the others first
                     folder.note(one.id, one.address)
                 if isinstance(error, LongWaitError) or outages >= MOST_OUTAGES:
                     return one.reason
-                if failures >= HOPELESS_RUN * (tried + 1) / (fetched + 1):
+                if failures >= HOPELESS_RUN * (tried / fetched if fetched else 1):
                     return f"{failures} positions in a row gave no cutout. For the last, {error}"
             else:
                 one.is_fetched, tried, fetched = True, tried + failures + 1, fetched + 1
@@ -59,15 +60,25 @@ def fetch_all(wanted: Sequence[Wanted], folder: Folder, present: int) -> str | N
 def _replies(wanted: Sequence[Wanted]) -> Generator[tuple[Wanted, Future[bytes]], None, None]:
     """As they come. A request starts only when an earlier reply has been dealt with, so few are in memory."""
     waiting, running = iter(wanted), dict[Future[bytes], Wanted]()
-    pool = ThreadPoolExecutor(CONNECTIONS, "galindex-fetch")
     with closing(Client()) as client:
+        while True:
+            for one in itertools.islice(waiting, CONNECTIONS - len(running)):
+                running[_started(client, one)] = one
+            if not running:
+                return
+            for reply in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running.pop(reply), reply
+
+
+def _started(client: Client, one: Wanted) -> Future[bytes]:
+    """A pool's threads would keep Python from ending on Ctrl-C until a silent service timed out."""
+    reply = Future[bytes]()
+
+    def ask() -> None:
         try:
-            while True:
-                for one in itertools.islice(waiting, CONNECTIONS - len(running)):
-                    running[pool.submit(client.get, one.address, one.pixels)] = one
-                if not running:
-                    return
-                for reply in wait(running, return_when=FIRST_COMPLETED).done:
-                    yield running.pop(reply), reply
-        finally:
-            pool.shutdown(wait=False)
+            reply.set_result(client.get(one.address, one.pixels))
+        except Exception as error:
+            reply.set_exception(error)
+
+    threading.Thread(target=ask, daemon=True).start()
+    return reply

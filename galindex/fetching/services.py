@@ -29,7 +29,7 @@ class Service(NamedTuple):
     Attributes:
         picture, flux: The addresses of a JPEG and of FITS, with `FIELDS` in braces.
         scale: The arcseconds of one of the survey's own pixels.
-        sides: The fewest and most pixels that it gives. It would change another number in silence.
+        sides, scales: The ranges of a side in pixels and of a pixel. It would change others in silence.
     """
 
     picture: str
@@ -37,6 +37,7 @@ class Service(NamedTuple):
     scale: float = 0.262
     credit: str = ""
     sides: tuple[int, int] = (MIN_SIDE, MAX_BOX_SIDE)
+    scales: tuple[float, float] = (0, np.inf)
 
     @property
     def host(self) -> str:
@@ -91,6 +92,7 @@ SERVICES = {
         scale=0.396127,
         credit="Sloan Digital Sky Survey, CC BY. A paper needs the text at https://www.sdss.org/collaboration/citing-sdss/",
         sides=(64, 2048),
+        scales=(0.015, 60),
     ),
     "panstarrs": _hips(
         "CDS/P/PanSTARRS/DR1/color-z-zg-g", "CDS/P/PanSTARRS/DR1/r", 0.25, "the Pan-STARRS1 Surveys"

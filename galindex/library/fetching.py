@@ -11,13 +11,13 @@ from galindex.catalogues.coordinates import parse_position
 from galindex.errors import BadImageError, GalindexError
 from galindex.fetching.client import Client, RefusedError
 from galindex.fetching.folder import LONGEST_STEM, Folder
-from galindex.fetching.framing import FOV_RANGE, Framing
+from galindex.fetching.framing import Framing
 from galindex.fetching.replies import checked
 from galindex.fetching.run import Wanted, fetch_all
 from galindex.fetching.services import Box, service_for
 from galindex.images.cutout import Cutout
-from galindex.images.formats import stem_for
-from galindex.inputs.options import PathLike
+from galindex.images.formats import id_of, stem_for
+from galindex.inputs.options import InputOptions, PathLike
 from galindex.progress import counted, log
 from galindex.results import Tabular
 from galindex.store.layout import Manifest, text_bytes
@@ -104,7 +104,7 @@ def fetch(
     framing = Framing(service, fits, fov, pixels, size_column, size_unit, size_factor)
     catalogue = read_catalogue(table, id_column=id_column, ra_column=ra_column, dec_column=dec_column)
     boxes = _boxes(catalogue, framing)
-    faults = {galaxy: fault for galaxy, box in boxes.items() if (fault := _fault(galaxy, box))}
+    faults = {galaxy: fault for galaxy, box in boxes.items() if (fault := _fault(galaxy, box, framing))}
     asked = {
         galaxy: Wanted(galaxy, service.address(box, fits=fits), box.pixels)
         for galaxy, box in boxes.items()
@@ -113,6 +113,10 @@ def fetch(
     try:
         folder = Folder(Path(output).expanduser().absolute())
         lacking = _lacking(asked, folder, replace)
+        if lacking:
+            if folder.has_other(settings := repr(framing)) and not replace:
+                log.warning(f"{output} also holds cutouts that were fetched with another survey or size.")
+            folder.note("", settings)
         stop = fetch_all([*lacking.values()], folder, len(asked) - len(lacking))
     except OSError as error:
         raise GalindexError(
@@ -129,9 +133,10 @@ def fetch(
         return FetchedRow(galaxy, box.ra if box else None, box.dec if box else None, status, path, reason)
 
     fetched = Fetched([row(*pair) for pair in boxes.items()], service.credit)
-    if stop and any(row.status == "not tried" for row in fetched.rows):
+    if stop:
         raise FetchStoppedError(
-            f"stopped asking {service.host}: {stop}. Run the same command again to go on", fetched
+            f"stopped asking {service.host}: {stop}. Once that is put right, the same command goes on",
+            fetched,
         )
     if len(fetched.failed) == len(boxes):
         first = fetched.failed[0]
@@ -140,17 +145,30 @@ def fetch(
 
 
 def fetch_query(
-    index: Manifest, ra: Any, dec: Any, survey: str | None, url: str | None, fov: float | None
+    index: Manifest,
+    ra: Any,
+    dec: Any,
+    survey: str | None,
+    url: str | None,
+    fov: float | None,
+    options: InputOptions,
 ) -> Cutout:
     """One position to search with, as FITS if that is all that the index holds."""
-    service = service_for(survey, url)
+    if idle := [
+        name for name in ("labels", "cut", "cutout_size", "pixel_scale") if options.get(name) is not None
+    ]:
+        raise GalindexError(f"`{idle[0]}=` is for files, and this query is fetched; leave it out")
+    service, reading = (
+        service_for(survey, url),
+        replace(index.pipeline.reading, hdu=None, bands=()).overridden(options),
+    )
     fits = bool(service.flux) and all(kind.startswith("flux") for kind in index.kinds)
     box = Framing(service, fits, fov).box(*parse_position(str(ra), str(dec)))
     name = f"{box.ra:.5f}{box.dec:+.5f}"
     try:
         with closing(Client()) as client:
             reply = client.get(service.address(box, fits=fits), box.pixels)
-        cutout, _ = checked(reply, name, replace(index.pipeline.reading, hdu=None, bands=()))
+        cutout, _ = checked(reply, name, reading)
     except RefusedError as error:
         raise BadImageError(f"{service.host} at {ra}, {dec}", str(error)) from None
     if service.credit:
@@ -172,20 +190,21 @@ def _boxes(catalogue: Catalogue, framing: Framing) -> dict[str, Box | None]:
                 "and one file cannot show both; give each row its own id"
             )
         boxes[galaxy] = earlier or box
+    for galaxy, file in zip(catalogue.ids, catalogue.files or (), strict=False):
+        if id_of(file) != galaxy and id_of(file) in boxes:
+            raise GalindexError(
+                f"{catalogue.name}: it gives the file {file} to {galaxy!r}, and `fetch` would name "
+                f"the cutout of {id_of(file)!r} so; drop the column of file names"
+            )
     return boxes
 
 
-def _fault(galaxy: str, box: Box | None) -> str | None:
+def _fault(galaxy: str, box: Box | None, framing: Framing) -> str | None:
     if box is None:
         return "the row has no position"
     if len(stem_for(galaxy).encode()) > LONGEST_STEM:
         return "the id is too long for the name of a file"
-    fov = round(box.pixels * box.scale, 3)
-    return (
-        None
-        if FOV_RANGE[0] <= fov <= FOV_RANGE[1]
-        else f"its size gives a field of {fov:g} arcseconds, outside {FOV_RANGE[0]:g} to {FOV_RANGE[1]:g}"
-    )
+    return framing.fault_of(box)
 
 
 def _lacking(asked: dict[str, Wanted], folder: Folder, may_replace: bool) -> dict[str, Wanted]:

@@ -69,6 +69,7 @@ def test_a_template_gets_every_field_and_keeps_other_braces():
         ({"survey": "DSS2"}, "no survey 'DSS2'"),
         ({"survey": "sdss", "fits": True}, "legacy:sdss"),
         ({"survey": "sdss", "pixels": 32}, "from 64 to 2048"),
+        ({"survey": "sdss", "fov": 5, "pixels": 512}, "outside 0.015 to 60"),
         ({"survey": "legacy", "pixels": 3001}, "to 3000"),
         ({"survey": "legacy", "fov": float("nan")}, "fov is nan"),
         ({"survey": "legacy", "size_factor": 3}, "needs `size_column=`"),
@@ -100,7 +101,7 @@ def test_sizes_are_read_in_their_own_unit():
     ("name", "unit"), [("size", None), ("size", "pix"), ("size", "0.1 arcmin"), ("log_arcmin", None)]
 )
 def test_sizes_in_a_doubtful_unit_are_refused(name, unit):
-    with pytest.raises(GalindexError, match="give `size_unit=`"):
+    with pytest.raises(GalindexError, match=r"give `size_unit=`|logarithms"):
         fields(name, [0.5, 1.2], unit)
 
 

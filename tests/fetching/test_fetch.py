@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 
 import pytest
 
@@ -114,11 +115,11 @@ def test_other_settings_are_not_mistaken_for_the_earlier_files(server, table, ou
 
 def test_a_users_own_file_is_never_replaced(server, table, out):
     galindex.fetch(table(1), url=server.url, output=out)
-    for name in ("g0.jpg", "g1.png"):
-        (out / name).write_bytes(galaxy(77))
+    (out / "g0.jpg").write_text("my notes")
+    (out / "g1.png").write_bytes(galaxy(77))
     with pytest.raises(GalindexError, match=r"2 files, such as .*g0.jpg, that `fetch` did not write"):
         galindex.fetch(table(2), url=server.url, output=out, replace=True)
-    assert (out / "g0.jpg").read_bytes() == galaxy(77)
+    assert (out / "g0.jpg").read_text() == "my notes"
 
 
 NO_GALAXY = {
@@ -196,10 +197,25 @@ def test_retry_after_holds_back_every_connection(server, table, out):
 )
 def test_it_stops_early_when_everything_fails(server, table, out, answer, cause, most):
     server.always = answer
-    with pytest.raises(FetchStoppedError, match=cause) as stopped:
-        galindex.fetch(table(300), url=server.url, output=out)
-    assert len(server.asked) <= most
-    assert statuses(stopped.value.fetched).count("not tried") >= 280
+    for runs in (1, 2):
+        with pytest.raises(FetchStoppedError, match=cause) as stopped:
+            galindex.fetch(table(300), url=server.url, output=out)
+        assert len(server.asked) <= runs * most
+        assert statuses(stopped.value.fetched).count("not tried") >= 280
+
+
+def test_rows_that_always_fail_do_not_keep_the_others_waiting(server, table, out):
+    for ra in range(10):
+        server.script[ra] = [send(b"", 403)] * 9
+    for _ in range(3):
+        with suppress(FetchStoppedError):
+            galindex.fetch(table(12), url=server.url, output=out)
+    assert names(out) == ["g10.jpg", "g11.jpg"]
+
+
+def test_a_file_column_that_would_take_anothers_cutout_is_refused(server, table, out):
+    with pytest.raises(GalindexError, match="drop the column of file names"):
+        galindex.fetch(table(["a,b.jpg,1,2", "b,a.jpg,2,2"], "id,file,ra,dec"), url=server.url, output=out)
 
 
 def test_a_closed_port_is_named_without_the_password(server, table, out):
