@@ -6,11 +6,14 @@ from typing import TYPE_CHECKING, Any
 from galindex.errors import BadImageError, DamagedIndexError, GalindexError
 
 if TYPE_CHECKING:
+    from galindex.evaluation.column_scores import ColumnEvaluation
     from galindex.evaluation.scores import Evaluation
     from galindex.library.demo import demo
     from galindex.library.fetching import Fetched, FetchStoppedError, fetch
     from galindex.library.index import Index, build, open
     from galindex.library.measurements import Measurements, describe
+    from galindex.library.transformer import ImageFeatures
+    from galindex.prediction.predictions import Predictions
     from galindex.results import Classification, IngestReport, Neighbour, SearchResult
     from galindex.web.server import serve
 
@@ -18,15 +21,18 @@ __version__ = "0.2.0.dev0"
 __all__ = [
     "BadImageError",
     "Classification",
+    "ColumnEvaluation",
     "DamagedIndexError",
     "Evaluation",
     "FetchStoppedError",
     "Fetched",
     "GalindexError",
+    "ImageFeatures",
     "Index",
     "IngestReport",
     "Measurements",
     "Neighbour",
+    "Predictions",
     "SearchResult",
     "build",
     "demo",
@@ -42,6 +48,9 @@ _HOMES = {
     **dict.fromkeys(("Measurements", "describe"), "library.measurements"),
     **dict.fromkeys(("FetchStoppedError", "Fetched", "fetch"), "library.fetching"),
     "Evaluation": "evaluation.scores",
+    "ColumnEvaluation": "evaluation.column_scores",
+    "ImageFeatures": "library.transformer",
+    "Predictions": "prediction.predictions",
     "demo": "library.demo",
     "serve": "web.server",
 }

@@ -3,7 +3,7 @@
 import base64
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 
 from galindex.catalogues.own_columns import PREFIX, TRAIT_COLUMNS
 from galindex.errors import GalindexError
@@ -11,6 +11,9 @@ from galindex.errors import GalindexError
 if TYPE_CHECKING:
     import numpy as np
     from astropy.table import Table
+
+
+T = TypeVar("T")
 
 
 class Skipped(NamedTuple):
@@ -41,11 +44,43 @@ class Tabular(ABC):
     def to_rows(self) -> list[dict[str, Any]]:
         """Flat rows, as `Index.save` writes them."""
 
+    def to_columns(self) -> Any:
+        """The same values, by column if that is quicker."""
+        return self.to_rows()
+
     def to_table(self) -> "Table":
         """The result as an astropy table."""
         from galindex.output.tables import to_astropy
 
-        return to_astropy(self.to_rows())
+        return to_astropy(self.to_columns())
+
+
+class Results(list[T], Tabular):
+    """A list of results that is also a table."""
+
+    def to_rows(self) -> list[dict[str, Any]]:
+        members: list[Any] = self
+        return [
+            row for one in members for row in (one.to_rows() if isinstance(one, Tabular) else [one.to_row()])
+        ]
+
+
+@dataclass(frozen=True)
+class Descriptors(Tabular):
+    """The stored features: `values` has a row for each of `ids` and a column for each of `names`."""
+
+    ids: list[str] = field(repr=False)
+    names: list[str] = field(repr=False)
+    values: "np.ndarray"
+
+    def to_columns(self) -> dict[str, Any]:
+        return {"id": self.ids, **dict(zip(self.names, self.values.T, strict=True))}
+
+    def to_rows(self) -> list[dict[str, Any]]:
+        return [
+            {"id": id, **dict(zip(self.names, row, strict=True))}
+            for id, row in zip(self.ids, self.values.tolist(), strict=True)
+        ]
 
 
 class Pictured:
@@ -97,8 +132,8 @@ class Quality:
         return {PREFIX + name: value for name, value in values.items()}
 
 
-class Measurement(dict[str, Any]):
-    """One row of `describe`. Its columns are also attributes: `row.id`, `row.cutout_radius`."""
+class Row(dict[str, Any]):
+    """One row of `describe` or `predict`. Its columns are also attributes: `row.id`, `row.cutout_radius`."""
 
     def __getattr__(self, name: str) -> Any:
         if name not in self:
@@ -113,7 +148,7 @@ class Measurement(dict[str, Any]):
 class Drawings(Pictured):
     """Rows of `describe`, each with a JPEG of what was measured."""
 
-    pictured: list[tuple[Measurement, bytes]]
+    pictured: list[tuple[Row, bytes]]
 
 
 @dataclass(frozen=True)
@@ -203,6 +238,7 @@ class Classification(WithTraits, Tabular):
         type: None if the index has no labels, or if `withheld` gives a reason. `trait_class` needs no labels.
         confidence: The winner's share of the vote.
         votes: By class, among the nearest labelled galaxies, largest first.
+        probabilities: From `classify`: by class, calibrated on the labels. None where there is no type.
         unusual: Whether the query is unlike anything indexed.
     """
 
@@ -215,12 +251,14 @@ class Classification(WithTraits, Tabular):
     quality: Quality
     ra: float | None = field(default=None, kw_only=True)
     dec: float | None = field(default=None, kw_only=True)
+    probabilities: dict[str, float] | None = field(default=None, kw_only=True)
 
     def to_dict(self) -> dict[str, Any]:
         return self._fields() | {"quality": self.quality.to_dict()}
 
     def to_rows(self) -> list[dict[str, Any]]:
-        values = self._fields("votes", "quality")
+        values = self._fields("votes", "quality", "probabilities")
+        values |= {f"probability_{name}": chance for name, chance in (self.probabilities or {}).items()}
         position = {name: values.pop(name) for name in ("ra", "dec")}
         return [values | self.quality.to_row() | position]
 
@@ -238,7 +276,7 @@ class Classification(WithTraits, Tabular):
 class SearchResult(Classification, Pictured):
     """A query's type and its neighbours: nearest first, or after feedback, best first."""
 
-    neighbours: list[Neighbour]
+    neighbours: Results[Neighbour]
     preview: bytes = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
@@ -295,9 +333,9 @@ class Outliers(Tabular, Pictured):
         "mislabelled": "Labels that their neighbours contradict",
     }
 
-    odd: list[Outlier] = field(default_factory=list)
-    duplicate: list[Outlier] = field(default_factory=list)
-    mislabelled: list[Outlier] = field(default_factory=list)
+    odd: Results[Outlier] = field(default_factory=Results)
+    duplicate: Results[Outlier] = field(default_factory=Results)
+    mislabelled: Results[Outlier] = field(default_factory=Results)
 
     def to_dict(self) -> dict[str, Any]:
         return {kind: [outlier.to_dict() for outlier in found] for kind, found in vars(self).items()}
@@ -311,7 +349,7 @@ class Gallery(Tabular, Pictured):
     """Some of the `total` galaxies that pass a filter."""
 
     total: int
-    galaxies: list[Galaxy]
+    galaxies: Results[Galaxy]
 
     def to_rows(self) -> list[dict[str, Any]]:
         return [galaxy.to_row() for galaxy in self.galaxies]

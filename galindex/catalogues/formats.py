@@ -67,15 +67,17 @@ def load_file(path: Path, key_names: Sequence[str]) -> list[Column]:
 
 
 def load_table(table: "pa.Table | Table") -> list[Column]:
-    """The columns of a pyarrow or astropy table."""
+    """The columns of a pandas, pyarrow or astropy table."""
     with _explaining_failures():
+        if hasattr(table, "select_dtypes"):
+            table = _from_pandas(table)
         if isinstance(table, pa.Table):
             return _from_arrow(table, {})
         from astropy.table import Table, represent_mixins_as_columns
 
         if not isinstance(table, Table):
             raise GalindexError(
-                f"it is a {type(table).__name__}. Give a path, or an astropy or pyarrow Table."
+                f"it is a {type(table).__name__}. Give a path, or a pandas, astropy or pyarrow table."
             )
         check_width(len(table.columns))
         plain = represent_mixins_as_columns(table)
@@ -112,6 +114,25 @@ def _explaining_failures() -> Iterator[None]:
 
 def _open_binary(path: Path) -> Any:
     return gzip.open(path) if is_gzipped(path) else open(path, "rb")
+
+
+def _from_pandas(frame: Any) -> pa.Table:
+    """A named index is a column too. Arrow would refuse a column of mixed objects, so those become text."""
+    frame = (
+        frame.reset_index()
+        if any(name and name not in frame.columns for name in frame.index.names)
+        else frame
+    )
+    arrays = [
+        pa.array(
+            cells.astype("string")
+            if cells.dtype == object and cells.dropna().map(type).nunique() > 1
+            else cells,
+            from_pandas=True,
+        )
+        for _, cells in frame.items()
+    ]
+    return pa.table(arrays, [*map(str, frame.columns)])
 
 
 def _read_text(path: Path) -> str:

@@ -74,7 +74,18 @@ def matching(
     *,
     labels: Collection[str] | None = None,
 ) -> np.ndarray:
-    """Which rows satisfy `expression`, as booleans.
+    """Which rows satisfy `expression`, as booleans."""
+    return verdicts(expression, column, names, labels=labels).holds
+
+
+def verdicts(
+    expression: str,
+    column: Callable[[str], np.ndarray],
+    names: Collection[str],
+    *,
+    labels: Collection[str] | None = None,
+) -> _Truth:
+    """Where `expression` holds, and where it fails.
 
     `column(name)` gives float64 with NaN for missing, or UTF-8 bytes with b"" for missing. `labels` are the
     distinct values of the `label` column, against which a label in the expression is resolved.
@@ -82,10 +93,10 @@ def matching(
     try:
         tree, quoted_names = _parse(expression, names)
         with np.errstate(all="ignore"):
-            holds = _Evaluator(cache(column), names, quoted_names, labels).condition(tree).holds
-        if np.ndim(holds) == 0:
+            truth = _Evaluator(cache(column), names, quoted_names, labels).condition(tree)
+        if np.ndim(truth.holds) == 0:
             raise GalindexError("it names no column. Write a condition such as redshift < 0.1")
-        return holds
+        return truth
     except DamagedIndexError:
         raise
     except GalindexError as error:
@@ -249,7 +260,7 @@ class _Evaluator:
     def _operand(self, node: ast.expr) -> _Operand:
         match node:
             case ast.Name(written):
-                name = self._known_column(self._quoted_names.get(written, written))
+                name = known_column(self._quoted_names.get(written, written), self._names)
                 return _Operand(
                     self._column(name),
                     f"column {name!r}",
@@ -283,22 +294,25 @@ class _Evaluator:
         result = function(*(operand.values for operand in operands))
         return _Operand(np.where(np.isfinite(result), result, np.nan), "a calculation")
 
-    def _known_column(self, name: str) -> str:
-        if name in self._names:
-            return name
-        alike = [known for known in self._names if known.casefold() == name.casefold()]
-        if len(alike) == 1:
-            return alike[0]
-        folded = {known.casefold(): known for known in self._names}
-        close = alike or [folded[key] for key in difflib.get_close_matches(name.casefold(), folded)]
-        advice = (
-            f"The closest are: {_listing(close)}" if close else f"The columns are: {_listing(self._names)}"
+
+def known_column(name: str, names: Collection[str]) -> str:
+    if name in names:
+        return name
+    alike = [known for known in names if known.casefold() == name.casefold()]
+    if len(alike) == 1:
+        return alike[0]
+    folded = {known.casefold(): known for known in names}
+    close = alike or [folded[key] for key in difflib.get_close_matches(name.casefold(), folded)]
+    advice = f"The closest are: {_listing(close)}" if close else f"The columns are: {_listing(names)}"
+    if name in CUTOUT_COLUMNS | TRAIT_COLUMNS and "cutout_radius" in names:
+        raise GalindexError(
+            f"an index of release 0.1 has no column {name!r} until `build()` reads its images again"
         )
-        if name in CUTOUT_COLUMNS | TRAIT_COLUMNS and "cutout_radius" in self._names:
-            raise GalindexError(
-                f"an index of release 0.1 has no column {name!r} until `build()` reads its images again"
-            )
-        raise GalindexError(f"there is no column {name!r} (text needs quotes). {advice}")
+    raise GalindexError(f"there is no column {name!r} (text needs quotes). {advice}")
+
+
+def numbers_if_most(values: np.ndarray, *, is_label: bool) -> np.ndarray:
+    return _as_numbers(_Operand(values, "", is_label=is_label)).values
 
 
 def _as_numbers(operand: _Operand) -> _Operand:

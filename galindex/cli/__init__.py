@@ -8,7 +8,17 @@ from typing import Annotated
 import typer
 
 from galindex import __version__
-from galindex.cli import building, describing, exploring, fetching, inspecting, scoring, searching, usage
+from galindex.cli import (
+    building,
+    describing,
+    exploring,
+    fetching,
+    inspecting,
+    predicting,
+    scoring,
+    searching,
+    usage,
+)
 from galindex.cli.printing import as_commands
 from galindex.errors import GalindexError, MissingLibraryError
 from galindex.parallel.host import own_process
@@ -25,6 +35,7 @@ for command in (
     building.remove,
     searching.search,
     searching.classify,
+    predicting.predict,
     scoring.evaluate,
     scoring.compare,
     exploring.outliers,

@@ -12,7 +12,7 @@ from galindex.cli.printing import print_table, tenths
 from galindex.progress import log
 
 if TYPE_CHECKING:
-    from galindex.results import Measurement
+    from galindex.results import Row
 
 PAGE_ROWS = 1000  # each page has its own header and widths
 SHOWN = {
@@ -44,7 +44,7 @@ def describe(
     {"json": _print_json, "csv": _print_csv, "table": _print_tables}[format](measured.in_batches())
 
 
-def _print_json(batches: "Iterator[list[Measurement]]") -> None:
+def _print_json(batches: "Iterator[list[Row]]") -> None:
     import orjson
 
     from galindex.store.layout import text_bytes
@@ -64,7 +64,7 @@ def _print_json(batches: "Iterator[list[Measurement]]") -> None:
     print("\n]")
 
 
-def _print_csv(batches: "Iterator[list[Measurement]]") -> None:
+def _print_csv(batches: "Iterator[list[Row]]") -> None:
     from galindex.output.tables import write_csv
 
     for number, batch in enumerate(batches):
@@ -72,7 +72,7 @@ def _print_csv(batches: "Iterator[list[Measurement]]") -> None:
         sys.stdout.flush()
 
 
-def _print_tables(batches: "Iterator[list[Measurement]]") -> None:
+def _print_tables(batches: "Iterator[list[Row]]") -> None:
     has_proxies = False
     rows = itertools.chain.from_iterable(batches)
     while batch := list(itertools.islice(rows, PAGE_ROWS)):
@@ -100,5 +100,5 @@ def _print_tables(batches: "Iterator[list[Measurement]]") -> None:
         )
 
 
-def _likely(row: "Measurement") -> str:
+def _likely(row: "Row") -> str:
     return ",".join(name for name in EVENTS if (row[TRAIT_PREFIX + name] or 0) > 0.5)

@@ -29,7 +29,12 @@ SheetOutput = Annotated[
 Output = Annotated[
     Path | None, Option("--output", metavar="FILE", help="Write .csv, .ecsv, .fits, .vot or .parquet too.")
 ]
+Voters = Annotated[
+    int | None,
+    Option("--k", metavar="N", help="How many neighbours. [default: 20, and fewer voters for few labels]"),
+]
 K = Annotated[int, Option("--k", metavar="N", help="How many neighbours.")]
+LearnFrom = Annotated[str | None, Option(metavar="FILTER", help="Use only the values of galaxies that pass.")]
 Seed = Annotated[
     int | None, Option("--seed", metavar="N", help="Seed for everything random. [default: the index's]")
 ]
@@ -88,7 +93,11 @@ READING = {
     "scheduler": _option(str, "ADDRESS", "Read images on this Dask scheduler."),
 }
 SEARCHING = {
-    "k": (Annotated[int | None, Option("--k", metavar="N", help="How many neighbours. [default: 20]")], None),
+    "k": (
+        Annotated[int | None, Option("--k", metavar="N", help="How many neighbours to list and let vote.")],
+        None,
+    ),
+    "count": _option(int, "N", "How many to list, with no effect on the vote. [default: 20]"),
     "max_distance": _option(float, "D", "Only neighbours this near; without --k, all."),
     "where": _option(str, "FILTER", "List only galaxies that pass."),
     "exclude_within": _option(float, "ARCSEC", "Leave out galaxies this near on the sky."),

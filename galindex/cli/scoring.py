@@ -9,6 +9,7 @@ from typer import Option
 import galindex
 from galindex.cli import options
 from galindex.cli.options import DEFAULT_INDEX
+from galindex.cli.predicting import show_column_scores
 from galindex.cli.printing import percent, print_table, report
 from galindex.papers import comparison_text
 from galindex.progress import log
@@ -26,8 +27,12 @@ Page = Annotated[
 @options.taking(options.TABLE, options.LABELLING, options.READING)
 def evaluate(
     index: options.IndexFolder = DEFAULT_INDEX,
-    k: options.K = 20,
+    k: options.Voters = None,
     folds: Folds = 5,
+    column: Annotated[
+        str | None, Option(metavar="NAME", help="Score `predict` on this column or condition.")
+    ] = None,
+    learn_from: options.LearnFrom = None,
     unsupervised: Annotated[bool, Option("--unsupervised", help="Use the labels only to score.")] = False,
     seed: options.Seed = None,
     queries: Annotated[
@@ -37,20 +42,30 @@ def evaluate(
     page: Page = None,
     **keywords: Any,
 ) -> None:
-    """Measure precision, recall and type accuracy.
+    """Measure precision, recall and type accuracy, or a predicted column.
 
     By default it cross-validates on the index's labels, and refits the model inside each fold.
 
     \b
     Examples:
       galindex evaluate --k 20 --report scores.html
+      galindex evaluate --column T --report T.html
       galindex evaluate --queries test/ --labels test.csv
     """
     with _opened_for(index, page) as opened:
         scores = opened.evaluate(
-            k=k, folds=folds, unsupervised=unsupervised, seed=seed, queries=queries or None, **keywords
+            k=k,
+            folds=folds,
+            column=column,
+            learn_from=learn_from,
+            unsupervised=unsupervised,
+            seed=seed,
+            queries=queries or None,
+            **keywords,
         )
         _write_notes_and_page(opened, scores, page)
+    if column is not None:
+        return report(format, scores.to_dict, scores.to_rows, lambda: show_column_scores(scores))
     report(format, scores.to_dict, lambda: _rows(scores), lambda: show_evaluation(scores))
 
 

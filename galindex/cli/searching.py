@@ -99,14 +99,16 @@ def search(
 
 @options.taking(options.TABLE, options.READING)
 def classify(
-    sources: options.Sources,
+    sources: options.Sources = None,
     index: options.IndexFolder = DEFAULT_INDEX,
-    k: options.K = 20,
+    k: options.Voters = None,
     format: options.Format = "table",
     output: options.Output = None,
     **keywords: Any,
 ) -> None:
-    """Give each image a type, and say which are unlike anything indexed.
+    """Give each image a type, and a probability for each class.
+
+    With no source it types the indexed galaxies that have no label.
 
     \b
     Example:
@@ -114,24 +116,27 @@ def classify(
     """
     with galindex.open(index) as opened:
         options.check_output(opened, output, keywords["labels"], *sources or (), pictured=False)
-        results = opened.classify(sources, k=k, **keywords)
+        results = opened.classify(sources or None, k=k, **keywords)
         if output:
             opened.save(results, output)
     has_votes = any(result.votes for result in results)
-    if not has_votes:
+    if results and not has_votes:
         log.warning("The index has no labels to vote with; add some with `galindex ingest --labels TABLE`.")
     rows = (
         (
             result.query,
             result.type or "-",
             percent(result.confidence, 0),
+            percent((result.probabilities or {}).get(result.type or ""), 0),
             None if has_votes else result.trait_class,
             _remarks(result),
         )
         for result in results
     )
     _report(
-        format, results, lambda: print_table(("query", "type", "confidence", "trait_class", "remarks"), rows)
+        format,
+        results,
+        lambda: print_table(("query", "type", "confidence", "probability", "trait_class", "remarks"), rows),
     )
 
 

@@ -1,5 +1,6 @@
-"""How a command's `--help` is laid out."""
+"""How a command's options are taken, and its `--help` is laid out."""
 
+from collections import Counter
 from typing import Any
 
 from typer.core import TyperArgument, TyperCommand
@@ -7,6 +8,14 @@ from typer.core import TyperArgument, TyperCommand
 
 class Command(TyperCommand):
     """Shows arguments as a shell manual does, where Typer would add braces and their Python types."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Typer would let the last of a repeated option win in silence."""
+        *_, given = self.make_parser(ctx).parse_args([*args])
+        for option, count in Counter[Any](given).items():
+            if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                ctx.fail(f"{option.opts[0]} takes one value, and was given {count} times.")
+        return super().parse_args(ctx, args)
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         names = (f"{one.metavar}" if one.required else f"[{one.metavar}]" for one in self._arguments())

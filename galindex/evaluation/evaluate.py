@@ -10,7 +10,7 @@ from galindex.errors import GalindexError, whole_number
 from galindex.evaluation.labelled import LabelledSet, require_classes
 from galindex.evaluation.scores import Evaluation, Retrieved, score
 from galindex.features.families import family_columns
-from galindex.model.classifier import UNLABELLED, small_class_note
+from galindex.model.classifier import DEFAULT_K, UNLABELLED, small_class_note, suited_voters
 from galindex.model.fit import FEWEST_LABELS, fit_model
 from galindex.model.folds import FIT_ROWS, sample_classes, sample_rows, stratified_folds
 from galindex.model.model import Model
@@ -18,7 +18,7 @@ from galindex.model.recipe import Recipe
 from galindex.neighbours.exact import Space, nearest
 from galindex.progress import progress
 from galindex.query.queries import Query
-from galindex.query.search import Request, inquiries
+from galindex.query.search import Request, class_sizes, inquiries
 from galindex.store.reader import Snapshot
 
 MAX_QUERIES = 20_000
@@ -40,20 +40,23 @@ def splits(
         yield np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
 
 
-def retrieve(data: LabelledSet, model: Model, train: np.ndarray, test: np.ndarray, k: int) -> Retrieved:
+def retrieve(
+    data: LabelledSet, model: Model, train: np.ndarray, test: np.ndarray, k: int, *, is_suited: bool = False
+) -> Retrieved:
     """Search the training rows for each test row, and type it by the model's classifier."""
     space = Space(model.transform(data.features[train]))
     rows = train[nearest(space, model.transform(data.features[test]), k).rows]
-    predicted = model.types(data.features[test], data.classes[rows], data.names)
-    relevant = np.bincount(data.classes[train], minlength=len(data.names))[data.classes[test]]
+    sizes = np.bincount(data.classes[train], minlength=len(data.names))
+    voters = suited_voters(data.classes[rows], sizes) if is_suited else data.classes[rows]
+    predicted, relevant = model.types(data.features[test], voters, data.names), sizes[data.classes[test]]
     return Retrieved(data.classes[test], predicted, data.classes[rows], relevant, test, rows)
 
 
 def fitting_k(
-    data: LabelledSet, parts: Sequence[tuple[np.ndarray, np.ndarray]], k: int, folds: int
+    data: LabelledSet, parts: Sequence[tuple[np.ndarray, np.ndarray]], asked: int | None, folds: int
 ) -> tuple[int, list[str]]:
     """A k that every training set can supply, and notes on what makes the scores less than they seem."""
-    notes = list(data.notes)
+    notes, k = list(data.notes), asked or DEFAULT_K
     smallest = min(len(train) for train, _ in parts)
     if k > smallest:
         notes.append(f"k was lowered from {k} to {smallest}, the size of the smallest training set.")
@@ -61,17 +64,23 @@ def fitting_k(
     counts = dict(zip(data.names.tolist(), np.bincount(data.classes).tolist(), strict=True))
     if rare := [name for name, count in counts.items() if count < folds]:
         notes.append(f"Fewer galaxies than folds, so their scores are rough: {', '.join(rare[:8])}.")
-    notes += filter(None, [small_class_note(counts, k)])
+    notes += filter(None, [small_class_note(counts, k) if asked else None])
     return k, notes
 
 
 def cross_validate(
-    data: LabelledSet, features: Sequence[str], recipe: Recipe, *, k: int, folds: int, unsupervised: bool
+    data: LabelledSet,
+    features: Sequence[str],
+    recipe: Recipe,
+    *,
+    k: int | None,
+    folds: int,
+    unsupervised: bool,
 ) -> Evaluation:
     """Everything is fitted on the training folds alone, so the scores predict those of new galaxies."""
     rng = np.random.default_rng(recipe.seed)
     parts = list(splits(data, folds, rng))
-    k, notes = fitting_k(data, parts, k, folds)
+    is_suited, (k, notes) = k is None, fitting_k(data, parts, k, folds)
     if not unsupervised and min(len(train) for train, _ in parts) < FEWEST_LABELS:
         notes.append(f"A fold with fewer than {FEWEST_LABELS} labels to train on was fitted without them.")
     per_fold = max(1, min(MAX_QUERIES, MAX_RETRIEVED // k) // folds)
@@ -89,7 +98,11 @@ def cross_validate(
                 ]
             labels = np.full(len(rows), UNLABELLED) if unsupervised else data.names[data.classes[rows]]
             model = fit_model(data.features[rows], labels, recipe, offered, features)
-            found.append(retrieve(data, model, train, test[sample_rows(len(test), per_fold, rng)], k))
+            found.append(
+                retrieve(
+                    data, model, train, test[sample_rows(len(test), per_fold, rng)], k, is_suited=is_suited
+                )
+            )
             advance(1)
     method = f"{folds}-fold cross-validation" + (", fitted without labels" if unsupervised else "")
     return score(
@@ -97,10 +110,10 @@ def cross_validate(
     )
 
 
-def score_queries(snapshot: Snapshot, queries: Sequence[Query], k: int) -> Evaluation:
+def score_queries(snapshot: Snapshot, queries: Sequence[Query], asked: int | None) -> Evaluation:
     """Score labelled queries against the index as it stands."""
     require_classes(snapshot)
-    counts, notes = snapshot.manifest.classes, []
+    counts, notes, k = snapshot.manifest.classes, [], asked or DEFAULT_K
     indexed = {record.content for _, record in snapshot.records() if record.label}
     labelled = [query for query in queries if query.record.label]
     unseen = [query for query in labelled if query.record.content not in indexed]
@@ -112,7 +125,7 @@ def score_queries(snapshot: Snapshot, queries: Sequence[Query], k: int) -> Evalu
     if k > snapshot.manifest.labelled:
         notes.append(f"k was lowered from {k} to {snapshot.manifest.labelled}, the number of labels.")
         k = snapshot.manifest.labelled
-    notes += filter(None, [small_class_note(counts, k)])
+    notes += filter(None, [small_class_note(counts, k) if asked else None])
     truths = [spelled_like(str(query.record.label), counts) for query in unseen]
     if not counts.keys() & truths:
         raise GalindexError(
@@ -124,7 +137,9 @@ def score_queries(snapshot: Snapshot, queries: Sequence[Query], k: int) -> Evalu
     voters = [inquiry.voters() for inquiry in inquiries(snapshot, unseen, Request({"k": k}))]
     neighbours = np.searchsorted(names, [labels for _, labels in voters])
     predicted = snapshot.fitted.model.types(
-        np.array([query.features for query in unseen]), neighbours, np.array(names)
+        np.array([query.features for query in unseen]),
+        neighbours if asked else suited_voters(neighbours, class_sizes(snapshot, names)),
+        np.array(names),
     )
     rows, positions = np.unique([ranking.rows for ranking, _ in voters], return_inverse=True)
     found = Retrieved(

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from galindex.errors import GalindexError
+from galindex.model.copies import copy_groups
 from galindex.model.folds import sample_rows
-from galindex.model.scaling import fit_scaling
-from galindex.neighbours.copies import near_copies
 from galindex.store.view import View
 
 MAX_GALAXIES = 100_000
@@ -56,14 +55,3 @@ def require_classes(view: View) -> None:
     if len(classes) < 2:
         has = f"only one class, {next(iter(classes))!r}" if classes else "no labels"
         raise GalindexError(f"the index has {has}; add labels of two classes or more with `ingest(labels=)`")
-
-
-def copy_groups(features: np.ndarray) -> np.ndarray:
-    """A group number for each row, shared by copies of one image, whether exact or saved again."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    scaled = fit_scaling(features[:: 1 + len(features) // 10_000], "robust")(features).astype(np.float32)
-    first, second, _ = near_copies(scaled)
-    links = coo_array((np.ones(len(first)), (first, second)), shape=(len(features), len(features)))
-    return connected_components(links, directed=False)[1]

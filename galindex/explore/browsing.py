@@ -5,7 +5,7 @@ import numpy as np
 from galindex.errors import whole_number
 from galindex.query.queries import galaxy_at
 from galindex.query.search import passing_rows
-from galindex.results import Gallery
+from galindex.results import Gallery, Results
 from galindex.store.reader import Snapshot
 
 
@@ -14,4 +14,4 @@ def gallery(snapshot: Snapshot, count: int, start: int, where: str | None, seed:
     rows = passing_rows(snapshot, where)[::-1]
     if seed is not None:
         rows = np.random.default_rng(whole_number(seed, "seed", 0)).permutation(rows)
-    return Gallery(len(rows), [galaxy_at(snapshot, row) for row in rows[start : start + count]])
+    return Gallery(len(rows), Results(galaxy_at(snapshot, row) for row in rows[start : start + count]))

@@ -19,7 +19,7 @@ from galindex.neighbours.partitions import neighbours_in, partitions, without_se
 from galindex.progress import progress
 from galindex.query.queries import galaxy_at
 from galindex.query.search import passing_rows
-from galindex.results import Outlier, Outliers
+from galindex.results import Outlier, Outliers, Results
 from galindex.store.reader import Reader, Snapshot
 
 ODD_NEIGHBOURS = 10  # more than one, so that a few strange pictures cannot vouch for each other
@@ -59,7 +59,9 @@ def find_outliers(
         collection = _collection(snapshot, latest, where)
     found = {name: finder(collection) for name, finder in finders.items() if kind in (None, name)}
     with reader.snapshot() as snapshot:
-        return Outliers(**{name: _outliers(snapshot, collection.ids, name, found[name]) for name in found})
+        return Outliers(
+            **{name: Results(_outliers(snapshot, collection.ids, name, found[name])) for name in found}
+        )
 
 
 def _collection(snapshot: Snapshot, latest: bool, where: str | None) -> _Collection:

@@ -21,7 +21,6 @@ from galindex.indexing.retrain import retrain_classifier
 from galindex.indexing.upgrade import drafted, is_outdated, with_traits
 from galindex.inputs.inputs import Inputs
 from galindex.inputs.options import InputOptions, PathLike
-from galindex.model.classifier import DEFAULT_K, small_class_note
 from galindex.progress import log
 from galindex.results import IngestReport
 from galindex.store import environment, layout
@@ -96,8 +95,6 @@ def build_index(
         if not manifest.count:
             raise GalindexError(f"{folder} holds no galaxies to fit on; `ingest` some first")
         refit(writer, recipe, reading, inputs.choices)
-    if note := small_class_note(manifest.classes, DEFAULT_K):
-        log.warning(note)
 
 
 def ingest_into(

@@ -149,12 +149,16 @@ class OwnVectors:
 
     def _matrix(self) -> np.ndarray:
         """Mapped anew for each block, so that the pages already read do not stay in this process."""
-        if isinstance(self._vectors, np.ndarray):
-            return np.asarray(self._vectors)
-        try:
-            return np.lib.format.open_memmap(os.path.expanduser(self._vectors), mode="r")
-        except (OSError, ValueError) as error:
-            raise GalindexError(f"{self.name} cannot be read as a .npy array of numbers: {error}") from error
+        return load_vectors(self._vectors)
+
+
+def load_vectors(vectors: PathLike | np.ndarray) -> np.ndarray:
+    if isinstance(vectors, np.ndarray):
+        return np.asarray(vectors)
+    try:
+        return np.lib.format.open_memmap(os.path.expanduser(vectors), mode="r")
+    except (OSError, ValueError) as error:
+        raise GalindexError(f"{vectors} cannot be read as a .npy array of numbers: {error}") from error
 
 
 def vector_hash(vector: np.ndarray) -> str:

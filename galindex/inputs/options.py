@@ -8,6 +8,7 @@ from galindex.errors import GalindexError
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
+Sources = PathLike | Iterable[Any]  # paths and arrays of pixels, or a stack
 
 DEFAULT_INDEX = "indices/default"
 
@@ -34,6 +35,7 @@ class SearchOptions(InputOptions, total=False):
     """What to list for each query. `Index.search` explains them."""
 
     k: int | None
+    count: int | None
     max_distance: float | None
     where: str | None
     exclude_within: float | None
@@ -60,8 +62,5 @@ def absolute_paths(paths: Paths | None) -> list[str]:
     named = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
     for path in named:
         if not isinstance(path, str | bytes | os.PathLike):
-            raise GalindexError(
-                f"sources must be paths, not {type(path).__name__}; give one array of pixels to `search`, "
-                "or save several as a .npy stack"
-            )
+            raise GalindexError(f"sources must be paths or NumPy arrays, not {type(path).__name__}")
     return [os.path.abspath(os.path.expanduser(os.fsdecode(path))) for path in named]

@@ -20,36 +20,41 @@ from galindex.inputs.options import (
     DEFAULT_INDEX,
     InputOptions,
     PathLike,
-    Paths,
     SearchOptions,
+    Sources,
     absolute_paths,
     check_keywords,
     id_text,
 )
+from galindex.library.sources import Paths
 from galindex.model.classifier import DEFAULT_K
 from galindex.query import answering, queries, sky
-from galindex.query.search import Inquiry, Request
+from galindex.query.search import Request, passing_rows
 from galindex.results import (
     Classification,
+    Descriptors,
     Galaxy,
     GalaxyMap,
     Gallery,
     IngestReport,
     Outliers,
+    Results,
     SearchResult,
     Tabular,
 )
 from galindex.store.reader import Reader, Snapshot
 
 if TYPE_CHECKING:
+    from galindex.evaluation.column_scores import ColumnEvaluation
     from galindex.evaluation.labelled import LabelledSet
     from galindex.evaluation.scores import Evaluation
     from galindex.model.recipe import Recipe
     from galindex.papers.compare import Comparison
+    from galindex.prediction.predictions import Predictions
 
 
 def build(
-    sources: Paths | None = None,
+    sources: Sources | None = None,
     *,
     index: PathLike = DEFAULT_INDEX,
     config: PathLike | None = None,
@@ -68,9 +73,11 @@ def build(
     their traits, if all are at hand; `remeasure` insists on that, for any index.
     """
     from galindex.indexing.build import build_index
+    from galindex.store.writer import published_manifest
 
     check_keywords(options, InputOptions)
-    folder, paths = Path(index).expanduser(), absolute_paths(sources)
+    folder = Path(index).expanduser()
+    paths = Paths(sources, options, published_manifest(folder), folder)
     build_index(
         folder,
         paths,
@@ -119,7 +126,8 @@ class Index:
             id: An indexed galaxy, which is left out of its own results.
             ra, dec, radius: The indexed galaxy nearest to a position, within `radius` arcseconds (10).
             survey, url, fov: With `ra` and `dec`, `fetch` that position and search with it.
-            k: How many neighbours to list and to let vote; 20 by default.
+            k: How many neighbours to list and to let vote. By default 20, and fewer vote if labels are few.
+            count: How many to list, with no effect on the vote.
             max_distance: List only neighbours this near; without `k`, all of them.
             where: A filter on catalogue columns. It limits the list, not the vote.
             exclude_within: Leave out galaxies within so many arcseconds of the query.
@@ -135,43 +143,73 @@ class Index:
         )
         asked = answering.request(reader, options)
         if (survey, url, fov) != (None, None, None):
-            if (
-                ra is None
-                or dec is None
-                or asked.is_by_trait
-                or any(one is not None for one in (image, id, radius))
-            ):
-                raise GalindexError(
-                    "`survey=`, `url=` and `fov=` need `ra=` and `dec=`, and no other query or `radius=`"
-                )
+            if ra is None or dec is None:
+                raise GalindexError("`survey=`, `url=` and `fov=` need `ra=` and `dec=`")
+            if asked.is_by_trait or any(one is not None for one in (image, id, radius)):
+                raise GalindexError("the fetched cutout is the query; leave out any other, and `radius=`")
             from galindex.library.fetching import fetch_query
 
             queries.image_pipeline(reader)
-            image, ra, dec = fetch_query(reader.manifest(), ra, dec, survey, url, fov), None, None
+            image, ra, dec = fetch_query(reader.manifest(), ra, dec, survey, url, fov, options), None, None
         return answering.answer(
             reader, image, id, (ra, dec, sky.MATCH_ARCSEC if radius is None else radius), asked
         )
 
     def search_many(
-        self, sources: Paths | None = None, *, ids: Iterable[str] = (), **options: Unpack[SearchOptions]
-    ) -> list[SearchResult]:
+        self, sources: Sources | None = None, *, ids: Iterable[str] = (), **options: Unpack[SearchOptions]
+    ) -> Results[SearchResult]:
         """`search` for each id and each image in `sources`. Unusable images are reported and skipped."""
-        reader = self._reader_for(paths := absolute_paths(sources), options, SearchOptions)
-        return answering.search_all(reader, paths, _id_list(ids), answering.request(reader, options))
+        reader, paths = self._reader_and_paths(sources, options, SearchOptions)
+        return Results(answering.search_all(reader, paths, _id_list(ids), answering.request(reader, options)))
 
     def classify(
         self,
-        sources: Paths | None = None,
+        sources: Sources | None = None,
         *,
-        ids: Iterable[str] = (),
-        k: int = DEFAULT_K,
+        ids: Iterable[str] | None = None,
+        k: int | None = None,
         **options: Unpack[InputOptions],
-    ) -> list[Classification]:
-        """The type of each image, by the recipe's classifier. Unusable images are reported and skipped."""
-        reader = self._reader_for(paths := absolute_paths(sources), options)
-        return answering.answer_all(
-            reader, paths, _id_list(ids), Request({**options, "k": k}), Inquiry.classification
+    ) -> Results[Classification]:
+        """The type of each image or id, and each class's probability.
+
+        Unusable images are reported and skipped. With neither, it types the indexed galaxies that have no
+        label. `k` is the number of voters.
+        """
+        from galindex.library.predicting import classify
+
+        reader, paths = self._reader_and_paths(sources, options)
+        return Results(
+            classify(reader, paths, _named_ids(ids, sources, options), Request({**options, "k": k}))
         )
+
+    def predict(
+        self,
+        sources: Sources | None = None,
+        *,
+        column: str | Iterable[str],
+        ids: Iterable[str] | None = None,
+        vectors: PathLike | np.ndarray | None = None,
+        learn_from: str | None = None,
+        **options: Unpack[InputOptions],
+    ) -> "Predictions":
+        """Learn columns from the galaxies that have them. No galaxy's own value goes into its prediction.
+
+        Args:
+            sources, ids, vectors: Images, indexed galaxies, or your own vectors; by default all the indexed.
+            column: One or several stored columns, or conditions such as "Bar_Length >= 0.5".
+            learn_from: A filter. The values of the galaxies that fail it count as unknown.
+        """
+        from galindex.library.predicting import predict
+
+        if (
+            isinstance(sources, np.ndarray)
+            and vectors is None
+            and not self._open_reader().manifest().pipeline.families
+        ):
+            sources, vectors = None, sources
+        reader, paths = self._reader_and_paths(sources, options)
+        named = _named_ids(ids, sources if vectors is None else vectors, options)
+        return predict(reader, paths, named, vectors, column, learn_from, options)
 
     def read(self, data: bytes, name: str = "image") -> Cutout:
         """Decode the content of an image file as the index reads its own, to `search` with it."""
@@ -228,7 +266,7 @@ class Index:
 
     def ingest(
         self,
-        sources: Paths | None = None,
+        sources: Sources | None = None,
         *,
         vectors: PathLike | np.ndarray | None = None,
         restore: bool = False,
@@ -240,9 +278,8 @@ class Index:
         """
         from galindex.indexing.build import ingest_into
 
-        return ingest_into(
-            self._reader_for(None, options).folder, absolute_paths(sources), options, vectors, restore
-        )
+        paths = Paths(sources, options, self._reader_for(None, options).manifest(), self.folder)
+        return ingest_into(self.folder, paths, options, vectors, restore)
 
     def remove(self, ids: str | Iterable[str]) -> int:
         """Take galaxies out and return how many. If an id is unknown, nothing is removed."""
@@ -253,22 +290,34 @@ class Index:
     def evaluate(
         self,
         *,
-        k: int = DEFAULT_K,
+        k: int | None = None,
         folds: int = 5,
+        column: str | None = None,
+        learn_from: str | None = None,
         unsupervised: bool = False,
         seed: int | None = None,
-        queries: Paths | None = None,
+        queries: Sources | None = None,
         **options: Unpack[InputOptions],
-    ) -> "Evaluation":
+    ) -> Any:
         """Cross-validate on the index's labels, refitting the model in each fold.
 
         `unsupervised` uses the labels only to score. `queries`, with `labels`, scores a separate test set
-        against the index as it stands.
+        against the index as it stands. Both return an `Evaluation`. With a `column` or condition, and
+        perhaps `learn_from`, it scores `predict` instead, and returns a `ColumnEvaluation`.
         """
         from galindex.evaluation.evaluate import cross_validate, score_queries
 
-        k = whole_number(k, "k")
-        reader = self._reader_for(paths := absolute_paths(queries), options)
+        k = None if k is None else whole_number(k, "k")
+        reader, paths = self._reader_and_paths(queries, options)
+        if column is not None:
+            from galindex.library.predicting import evaluate_column
+
+            _refuse_idle(
+                {"k": k, "unsupervised": unsupervised, "queries": paths or None, **options},
+                "does not go with `column=`, which cross-validates on the index's own values",
+            )
+            return evaluate_column(reader, column, learn_from, seed, whole_number(folds, "folds", 2))
+        _refuse_idle({"learn_from": learn_from}, "needs `column=`")
         if queries is not None:
             if unsupervised:
                 raise GalindexError("a test set is scored on the index as built; leave out `unsupervised=`")
@@ -276,14 +325,7 @@ class Index:
             described = [query for batch in batches for query in batch]
             with self._snapshot() as snapshot:
                 return score_queries(snapshot, described, k)
-        if idle := [
-            name
-            for name, value in options.items()
-            if value is not None and value is not False and name != "workers"
-        ]:
-            raise GalindexError(
-                f"`{idle[0]}=` belongs to `queries=`; to label the index, use `ingest(labels=)`"
-            )
+        _refuse_idle(options, "belongs to `queries=`; to label the index, use `ingest(labels=)`")
         return cross_validate(*self._experiment(seed), k=k, folds=folds, unsupervised=unsupervised)
 
     def compare(
@@ -305,7 +347,7 @@ class Index:
         plan: dict[str, Any] = {"k": whole_number(k, "k"), "folds": folds, "seeds": seeds, "only": only}
         return compare(*self._experiment(None), **plan, evaluations=evaluations, workers=workers)
 
-    def report(self, scores: "Evaluation | Comparison", output: PathLike) -> None:
+    def report(self, scores: "Evaluation | ColumnEvaluation | Comparison", output: PathLike) -> None:
         """Write the outcome of `evaluate` or `compare` as one self-contained HTML page."""
         from galindex.output.report import write_report
 
@@ -347,6 +389,16 @@ class Index:
                 "notes": list(model.notes),
             }
 
+    def descriptors(self, *, where: str | None = None) -> Descriptors:
+        """The stored features of the galaxies that pass `where`, as `export` would write them."""
+        with self._snapshot() as snapshot:
+            rows = passing_rows(snapshot, where)
+            return Descriptors(
+                [*map(str, snapshot.texts("id", rows))],
+                [*snapshot.manifest.features],
+                snapshot.descriptors(rows),
+            )
+
     def export(self, output: PathLike) -> None:
         """Write the descriptors as a table, or the searched vectors to `.npz` (with `ids`) or `.faiss`."""
         from galindex.output.export import export
@@ -362,7 +414,11 @@ class Index:
 
         with self._snapshot() as snapshot:
             origin = provenance(snapshot)
-        save([results] if isinstance(results, Tabular) else list(results), self.check_output(output), origin)
+        save(
+            [results] if isinstance(results, Tabular) and not isinstance(results, Results) else list(results),
+            self.check_output(output),
+            origin,
+        )
 
     def check_output(self, output: PathLike, *inputs: PathLike | None) -> Path:
         """Refuse a file that results must not replace, such as one of the `inputs` of work still to come."""
@@ -396,6 +452,10 @@ class Index:
         with self._snapshot() as snapshot:
             return snapshot.find_id(id_text(id)) is not None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process opens the same folder for itself."""
+        return Index, (self._open_reader().folder,)
+
     def __repr__(self) -> str:
         state = f"{len(self):,} galaxies" if self._reader else "closed"
         return f"<galindex.Index {self.folder}: {state}>"
@@ -405,7 +465,14 @@ class Index:
             raise GalindexError(f"the index {self.folder} has been closed; open it again with galindex.open")
         return self._reader
 
-    def _reader_for(self, sources: Paths | None, options: Any, known: type = InputOptions) -> Reader:
+    def _reader_and_paths(
+        self, sources: Sources | None, options: Any, known: type = InputOptions
+    ) -> tuple[Reader, Paths]:
+        check_keywords(options, known)
+        paths = Paths(sources, options, self._open_reader().manifest())
+        return self._reader_for(paths, options, known), paths
+
+    def _reader_for(self, sources: Any, options: Any, known: type = InputOptions) -> Reader:
         check_keywords(options, known)
         table = options.get("labels")
         self._inputs.update(
@@ -427,6 +494,19 @@ class Index:
             return data, snapshot.manifest.features, recipe
 
 
+def _refuse_idle(options: Any, reason: str) -> None:
+    for name, value in options.items():
+        if value is not None and value is not False and name != "workers":
+            raise GalindexError(f"`{name}=` {reason}")
+
+
 def _id_list(ids: object) -> list[str]:
     named = ids if isinstance(ids, Iterable) and not isinstance(ids, str | bytes) else [ids]
     return [id_text(one) for one in named]
+
+
+def _named_ids(ids: Iterable[str] | None, sources: object, options: InputOptions) -> list[str] | None:
+    """None if nothing at all was named. An empty list names no galaxy, and not every one."""
+    if sources is None:
+        _refuse_idle(options, "says how to read images, and none are named")
+    return None if ids is None and sources is None else _id_list(() if ids is None else ids)

@@ -18,12 +18,13 @@ from galindex.images.formats import is_fits
 from galindex.images.source import Source
 from galindex.indexing.batching import batches
 from galindex.inputs.inputs import Inputs
-from galindex.inputs.options import InputOptions, PathLike, Paths, absolute_paths, check_keywords
+from galindex.inputs.options import InputOptions, PathLike, Sources, check_keywords
+from galindex.library.sources import Paths
 from galindex.output import saving
 from galindex.output.guard import check_target
 from galindex.output.spool import Spool
 from galindex.progress import log
-from galindex.results import Drawings, Measurement, NothingUsableError, Skipped, Tabular, nothing_usable
+from galindex.results import Drawings, NothingUsableError, Row, Skipped, Tabular, nothing_usable
 
 if TYPE_CHECKING:
     from astropy.table import Table
@@ -40,12 +41,12 @@ PROVENANCE = {
 
 
 def describe(
-    sources: Paths, *, output: PathLike | None = None, **options: Unpack[InputOptions]
+    sources: Sources, *, output: PathLike | None = None, **options: Unpack[InputOptions]
 ) -> "Measurements":
     """Give each galaxy's morphology, position, size and magnitudes. Unusable images are reported and skipped.
 
     Args:
-        sources: Images, folders, globs, stacks or lists of paths.
+        sources: Images, folders, globs, stacks, lists of paths, or arrays of pixels.
         output: A table to write, or a .png or .html sheet that shows what was measured.
         labels: A table whose columns join the rows. On an image with a WCS, the object at the table's
             position is the one that is measured.
@@ -54,7 +55,7 @@ def describe(
         hdu, bands, cut, cutout_size, workers, scheduler: As for `build`.
     """
     check_keywords(options, InputOptions)
-    if not (paths := absolute_paths(sources)):
+    if not (paths := Paths(sources, options, None)):
         raise GalindexError("nothing to describe: name images, or a folder of them")
     measurements = Measurements(Inputs(paths, options, None))
     if output is not None:
@@ -62,7 +63,7 @@ def describe(
     return measurements
 
 
-class Measurements(Sequence[Measurement], Tabular):
+class Measurements(Sequence[Row], Tabular):
     """One row for each galaxy. A loop gets rows as they are measured; they are then kept on disk.
 
     Attributes:
@@ -93,11 +94,11 @@ class Measurements(Sequence[Measurement], Tabular):
         self._rows, self._is_done = Spool(self._columns), False
         self._pending = self._measured(None)
 
-    def in_batches(self) -> Iterator[list[Measurement]]:
+    def in_batches(self) -> Iterator[list[Row]]:
         """The rows, each batch as soon as it is measured."""
         for number in itertools.count():
             if number < len(self._rows.sizes):
-                yield [*map(Measurement, self._rows.batch(number))]
+                yield [*map(Row, self._rows.batch(number))]
             elif batch := self._advance():
                 yield [row for row, _ in batch]
             else:
@@ -137,23 +138,23 @@ class Measurements(Sequence[Measurement], Tabular):
 
         return to_astropy(self._complete())
 
-    def __iter__(self) -> Iterator[Measurement]:
+    def __iter__(self) -> Iterator[Row]:
         return itertools.chain.from_iterable(self.in_batches())
 
     def __len__(self) -> int:
         return sum(self._complete().sizes)
 
     @overload
-    def __getitem__(self, index: int) -> Measurement: ...
+    def __getitem__(self, index: int) -> Row: ...
     @overload
-    def __getitem__(self, index: slice) -> list[Measurement]: ...
-    def __getitem__(self, index: int | slice) -> Measurement | list[Measurement]:
+    def __getitem__(self, index: slice) -> list[Row]: ...
+    def __getitem__(self, index: int | slice) -> Row | list[Row]:
         wanted = range(len(self))[index]
         if isinstance(wanted, range):
             return [self[number] for number in wanted]
         starts = [0, *itertools.accumulate(self._rows.sizes)]
         number = bisect_right(starts, wanted) - 1
-        return Measurement(self._rows.batch(number)[wanted - starts[number]])
+        return Row(self._rows.batch(number)[wanted - starts[number]])
 
     def __repr__(self) -> str:
         return f"<galindex.Measurements of {sum(self._sources.sizes):,} images>"
@@ -175,9 +176,7 @@ class Measurements(Sequence[Measurement], Tabular):
             )
             yield inputs.aimed(source, None)
 
-    def _measured(
-        self, picture: Picture, most: int | None = None
-    ) -> Iterator[list[tuple[Measurement, bytes]]]:
+    def _measured(self, picture: Picture, most: int | None = None) -> Iterator[list[tuple[Row, bytes]]]:
         join, tasks = self._inputs.join, map(Task, itertools.islice(self._sources["source"], most))
         total = sum(self._sources.sizes) if most is None else min(sum(self._sources.sizes), most)
         with closing(
@@ -201,8 +200,8 @@ class Measurements(Sequence[Measurement], Tabular):
                 if rows:
                     yield rows
 
-    def _row(self, source: Source, entry: "Entry | None", found: Description) -> Measurement:
-        row = Measurement(dict.fromkeys(self._columns))
+    def _row(self, source: Source, entry: "Entry | None", found: Description) -> Row:
+        row = Row(dict.fromkeys(self._columns))
         placed = entry if entry and entry.ra is not None else found
         row.update(
             entry.columns if entry else {}, id=source.id, ra=placed.ra, dec=placed.dec, source=source.path
@@ -214,7 +213,7 @@ class Measurements(Sequence[Measurement], Tabular):
         row.update(found.traits or {})
         return row
 
-    def _advance(self) -> list[tuple[Measurement, bytes]]:
+    def _advance(self) -> list[tuple[Row, bytes]]:
         """Measure and keep the next batch; there is none at the end."""
         if self._is_done:
             return []

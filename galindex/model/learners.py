@@ -30,6 +30,23 @@ def network_guesses(scaled: np.ndarray, classes: np.ndarray, seed: int, tested: 
         return network.fit(scaled.astype(np.float32), classes).predict(tested)
 
 
+def quantile_line(design: np.ndarray, values: np.ndarray, share: float) -> np.ndarray:
+    """The slopes of the line that has that share of the values below it."""
+    from sklearn.linear_model import QuantileRegressor
+
+    return (
+        QuantileRegressor(quantile=share, alpha=0.3 / len(values), solver="highs-ipm")
+        .fit(design, values)
+        .coef_
+    )
+
+
+def area_under_curve(truths: np.ndarray, scores: np.ndarray) -> float:
+    from sklearn.metrics import roc_auc_score
+
+    return float(roc_auc_score(truths, scores))
+
+
 def _svm(kernel: np.ndarray, classes: np.ndarray, cost: float) -> Any:
     """A kernel matrix from BLAS is several times quicker than the one that libsvm would work out."""
     from sklearn import config_context

@@ -47,6 +47,10 @@ def fit_weighing(
     return Scaling(scaling.centre, spread, scaling.limit, weights), usable
 
 
+def is_named_trait(feature: str) -> bool:
+    return feature.startswith(PREFIX) and feature.removeprefix(PREFIX) not in LIKENESS
+
+
 def gains_for_labels(names: Iterable[str]) -> np.ndarray:
     """The weights are for likeness. Labels may rest on what those play down, and seldom rest on mergers."""
     return np.array(

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from galindex.errors import GalindexError
+from galindex.evaluation.column_scores import ColumnEvaluation
 from galindex.evaluation.scores import Evaluation
 from galindex.output.atomic import replacing
 from galindex.output.export import provenance
-from galindex.output.report_charts import line_chart
+from galindex.output.report_charts import column_charts, line_chart
 from galindex.papers import comparison_text
 from galindex.store.reader import Snapshot
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from galindex.papers.compare_results import Comparison, Outcome
 
 MATRIX_CLASSES = 40
+TEMPLATES = {Evaluation: "evaluation.html", ColumnEvaluation: "column.html"}
 
 
 def check_report_path(output: Path) -> None:
@@ -33,7 +35,9 @@ def check_report_path(output: Path) -> None:
         raise RehearsedError
 
 
-def write_report(scores: "Evaluation | Comparison", snapshot: Snapshot, output: Path) -> None:
+def write_report(
+    scores: "Evaluation | ColumnEvaluation | Comparison", snapshot: Snapshot, output: Path
+) -> None:
     import jinja2
 
     check_report_path(output)
@@ -49,20 +53,25 @@ def write_report(scores: "Evaluation | Comparison", snapshot: Snapshot, output: 
         "previews": _previews(scores, snapshot),
         "inline": _inline,
         "chart": lambda *chart: _inline(line_chart(*chart), "image/svg+xml"),
+        "column_charts": lambda scores: {
+            title: _inline(chart, "image/svg+xml") for title, chart in column_charts(scores)
+        },
         "by_family": _by_family,
         "by_method": _by_method,
         "text": comparison_text,
         "origin": provenance(snapshot),
         "matrix_classes": MATRIX_CLASSES,
     }
-    page = pages.get_template("evaluation.html" if isinstance(scores, Evaluation) else "comparison.html")
+    page = pages.get_template(TEMPLATES.get(type(scores), "comparison.html"))
     html = page.render(scores=scores, model=snapshot.fitted.model, features=snapshot.manifest.features)
     with replacing(output) as draft:
         draft.write_text(html, encoding="utf-8")
 
 
-def _previews(scores: "Evaluation | Comparison", snapshot: Snapshot) -> dict[str, bytes]:
+def _previews(scores: "Evaluation | ColumnEvaluation | Comparison", snapshot: Snapshot) -> dict[str, bytes]:
     """The indexed pictures of every mistake and its neighbours, by id."""
+    if isinstance(scores, ColumnEvaluation):
+        return {}
     if isinstance(scores, Evaluation):
         mistakes = scores.mistakes
     else:

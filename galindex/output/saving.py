@@ -7,7 +7,7 @@ from pathlib import Path
 from galindex.errors import GalindexError
 from galindex.output.atomic import replacing
 from galindex.output.tables import check_suffix, write_table
-from galindex.results import Pictured, Tabular
+from galindex.results import Pictured, Results, Tabular
 
 SHEET_SUFFIXES = (".png", ".html")
 
@@ -29,7 +29,8 @@ def save(results: Sequence[Tabular], output: Path, provenance: Mapping[str, str]
     pictured = [result for result in results if isinstance(result, Pictured)]
     check_output(output, pictured=len(pictured) == len(results))
     if output.suffix.lower() not in SHEET_SUFFIXES:
-        write_table([row for result in results for row in result.to_rows()], output, provenance=provenance)
+        rows = results[0].to_columns() if len(results) == 1 else Results(results).to_rows()
+        write_table(rows, output, provenance=provenance)
         return
     save_sheet(pictured, output, provenance)
 

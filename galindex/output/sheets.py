@@ -11,10 +11,10 @@ from galindex.results import (
     Drawings,
     Galaxy,
     Gallery,
-    Measurement,
     Outlier,
     Outliers,
     Pictured,
+    Row,
     SearchResult,
     TraitResult,
     data_uri,
@@ -147,7 +147,7 @@ def _sections(result: Pictured) -> Iterator[Section]:
         yield Section(result.id, [_tile(result)])
 
 
-def _drawing_tile(row: Measurement, drawing: bytes) -> Tile:
+def _drawing_tile(row: Row, drawing: bytes) -> Tile:
     sizes = ""
     if row.cutout_radius is not None:
         sizes = f"radius {row.cutout_radius:.1f} px, b/a {row.cutout_axis_ratio:.2f}"

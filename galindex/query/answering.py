@@ -99,6 +99,13 @@ def described(reader: Reader, paths: list[str], options: InputOptions) -> Iterat
         raise NothingUsableError(nothing_usable(skipped))
 
 
+def of_vectors(reader: Reader, vectors: np.ndarray) -> list[Query]:
+    """Their ids are their row numbers."""
+    manifest = reader.manifest()
+    named = enumerate(queries.from_vector(manifest, row) for row in np.atleast_2d(vectors))
+    return [query._replace(record=query.record._replace(id=str(number))) for number, query in named]
+
+
 def nearest_ids(
     snapshot: Snapshot, vectors: np.ndarray, k: int, where: str | None
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -9,10 +9,10 @@ from galindex.catalogues.own_columns import EVENTS, TRAIT_PREFIX
 from galindex.errors import GalindexError
 from galindex.query.queries import galaxy_at
 from galindex.query.search import Request, passing_rows
-from galindex.results import Neighbour, Quality, TraitResult
+from galindex.results import Neighbour, Quality, Results, TraitResult
 from galindex.store.reader import Snapshot
 
-OBEYED = ("trait", "k", "where", "workers")
+OBEYED = ("trait", "k", "count", "where", "workers")
 
 
 def ranked_by_traits(snapshot: Snapshot, request: Request, *, has_query: bool) -> TraitResult:
@@ -36,14 +36,14 @@ def ranked_by_traits(snapshot: Snapshot, request: Request, *, has_query: bool) -
     rows = passing_rows(snapshot, options.get("where"))
     scores = np.prod([snapshot.column(TRAIT_PREFIX + name)[rows] for name in names], axis=0)
     rows, scores = rows[np.isfinite(scores)], scores[np.isfinite(scores)]
-    count = min(request.voters, len(rows))
+    count = min(request.depth, len(rows))
     best = np.flatnonzero(scores >= np.partition(scores, -count)[-count]) if count else rows
     best = best[np.argsort(-scores[best], kind="stable")[:count]]
     listed = [
         Neighbour(**vars(galaxy_at(snapshot, rows[place])), distance=None, score=float(scores[place]))
         for place in best
     ]
-    return TraitResult(" and ".join(names), None, None, {}, False, None, Quality(), listed, b"")
+    return TraitResult(" and ".join(names), None, None, {}, False, None, Quality(), Results(listed), b"")
 
 
 def _trait_names(given: Any) -> list[str]:

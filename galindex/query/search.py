@@ -11,17 +11,16 @@ import numpy as np
 from galindex.catalogues.abbreviation import abbreviated
 from galindex.errors import BadImageError, GalindexError, whole_number
 from galindex.inputs.options import SearchOptions
-from galindex.model.classifier import DEFAULT_K
+from galindex.model.classifier import DEFAULT_K, suited_voters
 from galindex.neighbours.exact import BATCH_QUERIES, GATHER_SHARE, Probe, Ranking, nearest
 from galindex.query import sky
+from galindex.query.doubts import doubt
 from galindex.query.explain import explanation
 from galindex.query.feedback import Feedback
 from galindex.query.queries import Query, galaxy_at, quality_of
-from galindex.results import Classification, Neighbour, SearchResult
-from galindex.store.layout import Record
+from galindex.results import Classification, Neighbour, Results, SearchResult
 from galindex.store.reader import Snapshot
 
-ALIKE_SHARE = 0.25  # of the voters
 SPARE_NEIGHBOURS = 2  # for the query itself and a copy
 
 
@@ -35,6 +34,8 @@ class Request:
 
     def __post_init__(self) -> None:
         whole_number(self.voters, "k")
+        if self.options.get("count") is not None:
+            whole_number(self.depth, "count")
         for name in ("max_distance", "exclude_within"):
             value: Any = self.options.get(name)
             if value is not None and (math.isnan(value) or value < 0):
@@ -45,6 +46,11 @@ class Request:
         return DEFAULT_K if (k := self.options.get("k")) is None else k
 
     @property
+    def depth(self) -> int:
+        """How many to list, if no distance limits them."""
+        return self.voters if (count := self.options.get("count")) is None else count
+
+    @property
     def is_by_trait(self) -> bool:
         trait = self.options.get("trait")
         return isinstance(trait, str) or (trait is not None and len(trait) > 0)
@@ -52,7 +58,8 @@ class Request:
     @property
     def listed(self) -> int | None:
         """How many neighbours to list; None for all within `max_distance`."""
-        return self.voters if self.options.get("max_distance") is None else self.options.get("k")
+        is_counted = any(self.options.get(name) is not None for name in ("k", "count"))
+        return self.depth if is_counted or self.options.get("max_distance") is None else None
 
 
 def allowed_rows(snapshot: Snapshot, where: str | None = None) -> np.ndarray | None:
@@ -63,7 +70,7 @@ def allowed_rows(snapshot: Snapshot, where: str | None = None) -> np.ndarray | N
     def compute() -> np.ndarray:
         from galindex.catalogues.where import matching
 
-        names = dict.fromkeys(["label", *snapshot.manifest.all_columns, *snapshot.manifest.features])
+        names = snapshot.manifest.filterable
         return matching(where, snapshot.column, names, labels=snapshot.manifest.classes) & snapshot.present()
 
     return snapshot.cached(("where", where), compute)
@@ -87,11 +94,11 @@ class Inquiry:
     def __init__(
         self, snapshot: Snapshot, query: Query, vector: np.ndarray, request: Request, known: Ranking | None
     ) -> None:
-        self._snapshot, self._query, self._request = snapshot, query, request
+        self._snapshot, self.query, self._request = snapshot, query, request
         self._probe = Probe(snapshot.space, vector)
         self._left_out = left_out_rows(snapshot, query, request.options.get("exclude_within"))
         self._present = allowed_rows(snapshot)
-        wanted = request.voters + SPARE_NEIGHBOURS + len(self._left_out)
+        wanted = max(request.voters, request.depth) + SPARE_NEIGHBOURS + len(self._left_out)
         if (where := request.options.get("where")) and (allowed := allowed_rows(snapshot, where)) is not None:
             # One deeper search serves both the vote and a broad filter.
             passing = np.count_nonzero(allowed) / len(allowed)
@@ -99,18 +106,21 @@ class Inquiry:
         self._overall = self._probe.nearest(wanted, self._present) if known is None else known
 
     def classification(self) -> Classification:
-        snapshot, query = self._snapshot, self._query
+        snapshot, query = self._snapshot, self.query
         voters, labels = self.voters()
-        votes = dict(Counter(labels).most_common())  # equal counts stay in order of their nearest member
         model, closest, winner = snapshot.fitted, self._nearest(1, self._present), None
         if labels:
             names = snapshot.cached("classes", lambda: np.array(sorted(snapshot.manifest.classes)))
-            [number] = model.model.types(query.features[None], np.searchsorted(names, [labels]), names)
-            winner = str(names[number])
+            classes = np.searchsorted(names, [labels])
+            if self._request.options.get("k") is None:
+                classes = suited_voters(classes, class_sizes(snapshot, names))
+                labels = labels[: np.count_nonzero(classes >= 0)]
+            winner = str(names[model.model.types(query.features[None], classes, names)[0]])
+        votes = dict(Counter(labels).most_common())  # equal counts stay in order of their nearest member
         unusual, withheld = False, None
         if snapshot.manifest.pipeline.is_galaxy and len(closest.rows):
             unusual = model.geometry.is_remote(closest.distances[0], snapshot.manifest.count)
-            withheld = self._doubt(closest, voters) if winner else _no_galaxy(query.record)
+            withheld = doubt(snapshot, query, winner, closest, voters.take(slice(len(labels))))
         record, winner = query.record, None if withheld else winner
         confidence = votes.get(winner, 0) / len(labels) if winner else None
         return Classification(
@@ -140,9 +150,9 @@ class Inquiry:
         ]
         if request.options.get("explain"):
             for rank, (row, _, _) in enumerate(found):
-                alike, unlike = explanation(snapshot, self._query.features, row)
+                alike, unlike = explanation(snapshot, self.query.features, row)
                 neighbours[rank] = replace(neighbours[rank], alike=alike, unlike=unlike)
-        return SearchResult(**vars(verdict), neighbours=neighbours, preview=self._query.preview)
+        return SearchResult(**vars(verdict), neighbours=Results(neighbours), preview=self.query.preview)
 
     def voters(self) -> tuple[Ranking, list[str]]:
         """The nearest labelled galaxies and their labels. The query's own picture never votes."""
@@ -155,29 +165,12 @@ class Inquiry:
             ranking = self._nearest(k + copies, allowed)
             records = [snapshot.record(row) for row in ranking.rows]
             other = np.array(
-                [not r.content or r.content != self._query.record.content for r in records], dtype=bool
+                [not r.content or r.content != self.query.record.content for r in records], dtype=bool
             )
             if np.count_nonzero(other) >= k or len(records) < k + copies:
                 labels = [str(record.label) for record, votes in zip(records, other, strict=True) if votes]
                 return ranking.take(other).take(slice(k)), labels[:k]
             copies = 2 * copies + 1
-
-    def _doubt(self, closest: Ranking, voters: Ranking) -> str | None:
-        """Why the vote says nothing about this query, if it does not."""
-        snapshot, kind, model = self._snapshot, self._query.record.kind, self._snapshot.fitted
-        if reason := _no_galaxy(self._query.record):
-            # The index may have classes for such objects, as a radio survey has.
-            alike = sum(bool(_no_galaxy(snapshot.record(row))) for row in voters.rows)
-            if alike < ALIKE_SHARE * len(voters.rows):
-                return reason
-        if kind and "," not in kind and model.uses_colour and not model.model.uses_traits:
-            return "it has one band, and the index's types rest on colour"
-        is_labelled_itself = closest.distances[0] == 0 and snapshot.record(closest.rows[0]).label is not None
-        if not is_labelled_itself and model.geometry.is_remote(
-            voters.distances[0], snapshot.manifest.labelled
-        ):
-            return "no labelled galaxy in the index is like it"
-        return None
 
     def _listed(self, allowed: np.ndarray | None) -> list[tuple[int, float, float | None]]:
         """The row, distance and feedback score of each galaxy to list."""
@@ -186,7 +179,7 @@ class Inquiry:
         if request.like or request.unlike:
             allowed = (self._snapshot.present() if allowed is None else allowed).copy()
             allowed[self._left_out] = False
-            feedback = Feedback(self._snapshot, [self._query, *request.like], request.unlike)
+            feedback = Feedback(self._snapshot, [self.query, *request.like], request.unlike)
             return [*feedback.best(request.listed, allowed, limit)]
         if request.listed is None:
             ranking = self._without_left_out(self._probe.within(limit, allowed))
@@ -206,9 +199,8 @@ class Inquiry:
         return ranking.take(~np.isin(ranking.rows, self._left_out)) if len(self._left_out) else ranking
 
 
-def _no_galaxy(record: Record) -> str | None:
-    """Why it has no traits, if it has none."""
-    return (record.traits or {}).get("withheld")
+def class_sizes(snapshot: Snapshot, names: Sequence[str] | np.ndarray) -> np.ndarray:
+    return np.array([snapshot.manifest.classes.get(name, 0) for name in names])
 
 
 def left_out_rows(snapshot: Snapshot, query: Query, arcsec: float | None) -> np.ndarray:
@@ -232,7 +224,7 @@ def inquiries(snapshot: Snapshot, queries: Sequence[Query], request: Request) ->
     vectors = snapshot.fitted.model.transform(np.array([query.features for query in queries]))
     found = None
     if len(queries) >= BATCH_QUERIES:
-        k = request.voters + SPARE_NEIGHBOURS
+        k = max(request.voters, request.depth) + SPARE_NEIGHBOURS
         found = nearest(snapshot.space, vectors, k, allowed_rows(snapshot))
     for number, query in enumerate(queries):
         known = found and Ranking(found.rows[number], found.distances[number])

@@ -17,6 +17,7 @@ from galindex.images.source import aim_of
 FORMAT_VERSION = 2
 STORE_FOLDER = "store"
 VECTOR_FOLDER = "vectors"
+ARRAY_FOLDER = "arrays"
 WRITER_LOCK = "writer.lock"
 WORK_LIST = "work-list"
 
@@ -147,6 +148,11 @@ class Manifest:
     @property
     def labelled(self) -> int:
         return sum(self.classes.values())
+
+    @property
+    def filterable(self) -> dict[str, None]:
+        """Every name that a filter can use, in order."""
+        return dict.fromkeys(["label", *self.all_columns, *self.features])
 
     @property
     def all_columns(self) -> list[str]:

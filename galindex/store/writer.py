@@ -191,7 +191,7 @@ def _claim(folder: Path, sources: Sequence[str]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if (folder / layout.WRITER_LOCK).exists():
         return
-    for path in folder.glob("[!.]*"):
+    for path in {*folder.glob("[!.]*")} - {folder / layout.ARRAY_FOLDER}:
         inside = os.path.abspath(path) + os.sep
         if path.name in (layout.STORE_FOLDER, layout.VECTOR_FOLDER) or not (
             path.is_dir() and any((source + os.sep).startswith(inside) for source in sources)

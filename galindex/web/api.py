@@ -38,7 +38,8 @@ class Search(BaseModel):
     ra: str | None = None
     dec: str | None = None
     radius: float | None = None
-    k: int = Field(20, ge=1, le=MAX_LISTED)
+    k: int | None = Field(None, ge=1, le=MAX_LISTED)
+    count: int | None = Field(None, ge=1, le=MAX_LISTED)
     max_distance: float | None = None
     where: str | None = None
     exclude_within: float | None = None

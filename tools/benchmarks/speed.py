@@ -121,7 +121,7 @@ def fitness(data: Path, scratch: Path) -> None:
     )
 
 
-def _grown(index: Path, rows: int) -> Path:
+def grown(index: Path, rows: int) -> Path:
     """A copy of an index, filled up with its own descriptors plus noise, without previews."""
     folder, rng = shutil.copytree(index, index.with_name("grown")), np.random.default_rng(0)
     with writing(folder) as writer:
@@ -147,7 +147,7 @@ def _size(folder: Path) -> int:
 def commands(data: Path, scratch: Path) -> None:
     efigi, gz2 = data / "efigi", data / "gz2" / "images"
     small, image = built(data / "gz2", scratch).folder, min(gz2.iterdir())
-    large, tonight = _grown(small, 1_000_000), linked_copies(gz2, scratch / "tonight", 1000)
+    large, tonight = grown(small, 1_000_000), linked_copies(gz2, scratch / "tonight", 1000)
     table = ("--labels", efigi / "labels.csv", "--label-column", "paper_type")
     rows = [["`--help`", shown(seconds(lambda: cli("--help"), 7))]]
     for config in ("default", "paper"):

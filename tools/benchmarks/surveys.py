@@ -1,11 +1,15 @@
 """The labelled surveys as the benchmarks use them: indexed once, and cross-validated on fixed folds."""
 
 import csv
-from collections.abc import Callable, Sequence
+import shutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+import cv2
 import numpy as np
+from astropy.table import Table
 
 import galindex
 from galindex.evaluation.evaluate import retrieve, splits
@@ -19,6 +23,7 @@ from galindex.model.recipe import Recipe, load_recipe
 from galindex.store.reader import Reader
 from tools.benchmarks.common import LABEL_COLUMNS
 from tools.training.galaxies import Image, labelled_images, part_of
+from tools.truths import radio_source
 
 K, FOLDS = 20, 5
 DEFAULT = load_recipe("default")
@@ -38,6 +43,29 @@ def built(survey: Path, scratch: Path, config: str = "default", column: str | No
     if config == "descriptors":
         Path(config := str(scratch / "descriptors.yaml")).write_text(f"families: {[*FAMILIES]}")
     return galindex.build(survey / "images", index=folder, labels=table, label_column=column, config=config)
+
+
+@contextmanager
+def relabelled(index: galindex.Index, labels: Mapping[str, str]) -> Iterator[galindex.Index]:
+    """A copy that has only these labels, and is fitted on them."""
+    folder, ids = shutil.copytree(index.folder, index.folder.with_name("relabelled")), index.descriptors().ids
+    with galindex.open(folder) as copy:
+        copy.ingest(labels=Table({"id": ids, "label": [labels.get(one, "") for one in ids]}))
+    with galindex.build(index=folder) as copy:
+        yield copy
+    shutil.rmtree(folder)
+
+
+def radio_survey(folder: Path, count: int, seed: int) -> Path:
+    """Simulated radio sources of three kinds, as pictures clipped at three times the noise."""
+    (folder / "images").mkdir(parents=True)
+    rng = np.random.default_rng(seed)
+    ids, kinds = [f"radio{seed}-{n}" for n in range(count)], rng.choice(["double", "jets", "bent"], count)
+    for name, kind in zip(ids, kinds, strict=True):
+        sky = radio_source(kind, rng, 150)[0]
+        cv2.imwrite(str(folder / "images" / f"{name}.png"), (255 * sky * (sky > 3) / sky.max()).astype(np.uint8))
+    Table({"id": ids, "label": kinds}).write(folder / "labels.csv")
+    return folder
 
 
 @cache

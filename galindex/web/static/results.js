@@ -3,7 +3,7 @@ import { button, el, heading, notice, select, value } from "./dom.js";
 import { nothingPasses } from "./gallery.js";
 import { address, api, colourOf, go, only } from "./state.js";
 
-const OPTIONS = ["id", "upload", "ra", "dec", "radius", "k", "max_distance", "where", "exclude_within", "class_first", "like", "unlike"];
+const OPTIONS = ["id", "upload", "ra", "dec", "radius", "max_distance", "where", "exclude_within", "class_first", "like", "unlike"];
 const MARKS = {
   like: { sign: "+", action: "More like", title: "Good examples" },
   unlike: { sign: "−", action: "Less like", title: "Bad examples" },
@@ -11,8 +11,10 @@ const MARKS = {
 const FORMATS = { csv: "CSV", vot: "VOTable", fits: "FITS", ecsv: "ECSV", parquet: "Parquet", png: "Pictures (PNG)" };
 
 export async function results(parameters, signal) {
-  const result = await api("search", address({ explain: true }, only(...OPTIONS)), { signal });
+  // The page's k only sets how many are listed; the type never depends on it.
   const k = parameters.get("k") ?? "20";
+  const count = parameters.has("k") ? { count: k } : {};
+  const result = await api("search", address({ explain: true, ...count }, only(...OPTIONS)), { signal });
   const refined = result.like.length + result.unlike.length > 0;
   const marking = newMarking(parameters);
   const column = captionColumn(result.neighbours, parameters.get("where") ?? "");
@@ -34,7 +36,7 @@ export async function results(parameters, signal) {
       {},
       el("summary.button", {}, "Download"),
       el("div", {}, Object.entries(FORMATS).map(([format, name]) =>
-        el("a", { href: `api/download${address({ format }, only(...OPTIONS))}`, download: "" }, name),
+        el("a", { href: `api/download${address({ format, ...count }, only(...OPTIONS))}`, download: "" }, name),
       )),
     ),
   ];

@@ -1,0 +1,95 @@
+"""Kernel ridge regression on landmark galaxies, with each galaxy's error as if it had been left out."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import cholesky, eigh, solve_triangular
+
+from galindex.model.folds import sample_rows
+from galindex.model.rbf import rbf_kernel
+from galindex.model.scaling import Scaling, fit_scaling, informative
+from galindex.model.weighing import fit_weighing, gains_for_labels, is_named_trait
+
+LANDMARKS, SCALING_ROWS = 1500, 3000
+KERNEL_WIDTH = 0.3  # the Gaussian's γ times the features' total variance
+TRAIT_GAIN = 1.0  # of a straight line in the traits, beside the Gaussian
+JITTER = 1e-3
+RIDGES = np.geomspace(0.01, 100, 13, dtype=np.float32)
+
+
+class Ridge(NamedTuple):
+    """`left_out` is what each training row would have got from the others alone.
+
+    That lowers the mean for a high value, which a second fit would take for a clue. `clues` keeps the mean.
+    """
+
+    weights: np.ndarray
+    mean: np.ndarray
+    left_out: np.ndarray
+    clues: np.ndarray
+
+    def __call__(self, similarities: np.ndarray) -> np.ndarray:
+        return similarities @ self.weights + self.mean
+
+
+class Basis:
+    """All that depends on the training rows and not on their values, so that columns can share it."""
+
+    def __init__(self, features: np.ndarray, names: Sequence[str], rng: np.random.Generator) -> None:
+        self._scaling = _scaling(features[sample_rows(len(features), SCALING_ROWS, rng)], names)
+        self._straight = np.flatnonzero([is_named_trait(name) for name in names])
+        scaled = self._scaling(features)
+        self._landmarks = scaled[landmarks := sample_rows(len(features), LANDMARKS, rng)]
+        self._gamma = KERNEL_WIDTH / max(float(scaled.var(axis=0).sum()), 1e-12)
+        similarities = self.similarities(features)
+        # In these axes the kernel's norm is the plain one (Nyström's method), and the rows are uncorrelated.
+        gram = similarities[landmarks].astype(float)
+        root = cholesky(gram + JITTER * gram.diagonal().mean() * np.eye(len(gram)), check_finite=False)
+        whitening = solve_triangular(root, np.eye(len(root)), check_finite=False).astype(np.float32)
+        self._centre = similarities.mean(axis=0)
+        points = (similarities - self._centre) @ whitening
+        variances, axes = eigh(points.T @ points, driver="evd", check_finite=False)
+        self._axes, self._points = whitening @ axes, points @ axes
+        self._shrinking = 1 / (np.maximum(variances, 0)[:, None] + RIDGES)
+        self._leverage = 1 / len(points) + np.square(self._points) @ self._shrinking
+
+    def similarities(self, features: np.ndarray) -> np.ndarray:
+        scaled = self._scaling(features)
+        found = rbf_kernel(scaled, self._landmarks, self._gamma)
+        if len(self._straight):
+            found += scaled[:, self._straight] @ (
+                np.float32(TRAIT_GAIN) * self._landmarks[:, self._straight].T
+            )
+        return found
+
+    def ridge(self, values: np.ndarray) -> Ridge:
+        """For a column of values, or several that share a penalty: that of the least left-out errors."""
+        mean = values.mean(axis=0)
+        centred = (values - mean).astype(np.float32)
+        projected = self._points.T @ centred
+        fits = np.split(
+            self._points @ np.hstack([one[:, None] * projected for one in self._shrinking.T]),
+            len(RIDGES),
+            axis=1,
+        )
+        errors = [
+            (centred - fit) / np.maximum(1 - leverage, 1e-4)[:, None]
+            for fit, leverage in zip(fits, self._leverage.T, strict=True)
+        ]
+        best = int(np.argmin([np.square(error).sum() for error in errors]))
+        weights = self._axes @ (self._shrinking[:, best, None] * projected)
+        left_out = values - errors[best]
+        return Ridge(weights, mean - self._centre @ weights, left_out, left_out + centred / (len(values) - 1))
+
+
+def _scaling(features: np.ndarray, names: Sequence[str]) -> Scaling:
+    """In float32, with a weight of 0 for what is not used. The user's own vectors keep their geometry."""
+    usable = informative(features)
+    if "." in names[0]:
+        scaling, usable = fit_weighing(features, usable, names, "robust")
+    else:
+        scaling = Scaling(fit_scaling(features, "standard").centre, np.full(len(names), features.std() or 1))
+    weights = usable if scaling.weights is None else usable * scaling.weights * gains_for_labels(names)
+    centre, spread, weights = (part.astype(np.float32) for part in (scaling.centre, scaling.spread, weights))
+    return Scaling(centre, spread, scaling.limit, weights)
