@@ -57,7 +57,7 @@ def describe(
     check_keywords(options, InputOptions)
     if not (paths := Paths(sources, options, None)):
         raise GalindexError("nothing to describe: name images, or a folder of them")
-    measurements = Measurements(Inputs(paths, options, None))
+    measurements = Measurements(paths, options)
     if output is not None:
         measurements.save(output)
     return measurements
@@ -71,7 +71,8 @@ class Measurements(Sequence[Row], Tabular):
         has_fixed_columns: Whether every row is known to have the first one's columns.
     """
 
-    def __init__(self, inputs: Inputs) -> None:
+    def __init__(self, paths: Paths, options: InputOptions) -> None:
+        self._paths, inputs = paths, Inputs(paths, options, None)
         self._inputs, self._sources, self.skipped = inputs, Spool(), list[Skipped]()
         self._refused: set[str] = set()
         self.has_fixed_columns, self._has_labels = (
@@ -200,11 +201,18 @@ class Measurements(Sequence[Row], Tabular):
                 if rows:
                     yield rows
 
+    def _path_of(self, source: Source) -> str | None:
+        return None if self._paths.is_array(source.path) else source.path
+
     def _row(self, source: Source, entry: "Entry | None", found: Description) -> Row:
         row = Row(dict.fromkeys(self._columns))
         placed = entry if entry and entry.ra is not None else found
         row.update(
-            entry.columns if entry else {}, id=source.id, ra=placed.ra, dec=placed.dec, source=source.path
+            entry.columns if entry else {},
+            id=source.id,
+            ra=placed.ra,
+            dec=placed.dec,
+            source=self._path_of(source),
         )
         if self._has_labels:
             row["label"] = (entry and entry.label) or source.label

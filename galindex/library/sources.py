@@ -41,6 +41,9 @@ class Paths(list[str]):
                 )
         super().__init__(arrays.saved(items, self._made_folder, reading, ids))
 
+    def is_array(self, path: str) -> bool:
+        return Path(path).parent == self._folder
+
     def _made_folder(self) -> Path:
         if self._folder is None:
             self._folder = Path(tempfile.mkdtemp(prefix="galindex-"))

@@ -12,7 +12,7 @@ from galindex.model.scaling import Scaling, fit_scaling, informative
 from galindex.model.weighing import fit_weighing, gains_for_labels, is_named_trait
 
 LANDMARKS, SCALING_ROWS = 1500, 3000
-KERNEL_WIDTH = 0.3  # the Gaussian's γ times the features' total variance
+KERNEL_WIDTH = 0.2  # the Gaussian's γ times the features' total variance
 TRAIT_GAIN = 1.0  # of a straight line in the traits, beside the Gaussian
 JITTER = 1e-3
 RIDGES = np.geomspace(0.01, 100, 13, dtype=np.float32)

@@ -13,6 +13,7 @@ GALAXY_FEATURE, SURELY_GALAXY = "traits.galaxy", 0.99
 OTHER_KIND = "it looks like an optical galaxy, and the labelled images do not"
 # Smoother than nearly all of a class that is mostly featured, a galaxy is of another sample.
 SMOOTH_QUANTILE, SMOOTH_GAP, FEWEST_IN_CLASS = 0.98, 0.5, 30
+ROUND = 0.75  # the axis ratio below which a tilt may hide the features
 
 
 def doubt(
@@ -34,12 +35,11 @@ def doubt(
     if fitted.geometry.is_remote(voters.distances[0], manifest.labelled):
         return "no labelled galaxy in the index is like it"
     smooth = (query.record.traits or {}).get("trait_smooth") or 0
-    if smooth > SMOOTH_GAP and smooth > snapshot.cached(
-        ("smoothest", winner), lambda: _smoothest(snapshot, winner)
-    ):
+    is_plain = smooth > SMOOTH_GAP and (query.record.measured or {}).get("axis_ratio", 0) > ROUND
+    if is_plain and smooth > snapshot.cached(("smoothest", winner), lambda: _smoothest(snapshot, winner)):
         return (
-            f"it is smoother than nearly every galaxy labelled {winner}, "
-            "and may be too small or distant to type"
+            f"it is round, and smoother than nearly every galaxy labelled {winner}; "
+            "it may be too small or distant to type"
         )
     return None
 

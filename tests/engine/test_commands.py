@@ -85,10 +85,8 @@ def test_k_beyond_the_index_lists_everything(index, cli):
     assert len(result["neighbours"]) == 23
 
 
-@pytest.mark.parametrize(("rare", "note"), [(0, "Only one class"), (2, "ring")])
-def test_one_class_or_one_smaller_than_the_folds_builds_with_a_note(
-    images, folder, tmp_path, cli, rare, note
-):
+@pytest.mark.parametrize(("rare", "note"), [(0, "Only one class"), (2, "24 added")])
+def test_one_class_or_one_smaller_than_the_folds_builds(images, folder, tmp_path, cli, rare, note):
     rows = [(f"g{number:03d}", "ring" if number < rare else "disc") for number in range(24)]
     table = save_table(tmp_path / "t.csv", ("id", "label"), *rows)
     run = cli("build", images, "--labels", table, "--index", folder, "--config", "paper")

@@ -5,7 +5,6 @@ import pytest
 from astropy.io import fits
 from astropy.table import Table
 
-from galindex import GalindexError
 from galindex.inputs.inputs import Inputs
 from tests.engine.support import build, picture
 
@@ -23,9 +22,8 @@ def test_a_number_is_an_id(folder):
         assert (index.remove(np.int64(1)), "1" in index, len(index)) == (1, False, 3)
 
 
-def test_pixels_in_place_of_paths_point_to_search(index):
-    with pytest.raises(GalindexError, match="array of pixels to `search`"):
-        index.classify(picture(1))
+def test_pixels_serve_in_place_of_paths(index):
+    assert [one.votes for one in index.classify(picture(1))] == [index.search(picture(1)).votes]
 
 
 def test_bands_may_be_a_list(tmp_path):

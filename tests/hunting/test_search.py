@@ -163,7 +163,7 @@ def test_classify_agrees_with_search_and_skips_bad_files(survey, images, tmp_pat
 
 def test_the_type_of_a_foreign_picture_is_withheld(survey, images):
     picture = cv2.imread(str(images / "sim0001.jpg")).astype(int) + np.array([170, 0, 90])
-    result = survey.search(np.clip(picture, 0, 255).astype(np.uint8))
+    result = survey.search(np.clip(picture, 0, 255).astype(np.uint8), k=20)
     assert (result.unusual, result.type, result.confidence) == (True, None, None)
     assert "no labelled galaxy" in result.withheld
     assert sum(result.votes.values()) == 20

@@ -28,9 +28,9 @@ def test_a_stack_a_list_and_files_give_the_same(survey, stack, tmp_path):
         Image.fromarray(pixels).save(tmp_path / f"{number}.png")
     sources = (stack[:4], [*stack[:4]], tmp_path)
     for verb in (galindex.describe, lambda one: survey.predict(one, column="redshift")):
-        first, *others = ([*verb(one)] for one in sources)
-        assert [row.id for row in first] == ["0", "1", "2", "3"]
-        assert others == [first, first]
+        stacked, listed, files = ([*verb(one)] for one in sources)
+        assert [row.id for row in stacked] == ["0", "1", "2", "3"]
+        assert stacked == listed == [row | {"source": None} if "source" in row else row for row in files]
     assert [one.type for one in survey.classify(stack[:4])] == KINDS[:4]
 
 

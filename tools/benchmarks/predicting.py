@@ -18,10 +18,12 @@ from tools.benchmarks.speed import grown
 from tools.benchmarks.surveys import built, cell, radio_survey, relabelled, unseen, without
 from tools.training.galaxies import labelled_images, part_of
 
-# The model learned from neither of the last two columns of each, nor from any that `ngc` has.
 NUMBERS = (("efigi", "T"), ("efigi", "Arm_Rotation"), ("efigi", "Contamination"), ("ngc", "maj_arcmin"))
-FLAGS = (("Bar_Length", 0.5), ("Visible_Dust", 0.75), ("Perturbation", 0.5), ("Contamination", 0.5))
-DRAWS = 10
+FLAGS = (
+    *(("efigi", "Bar_Length", 0.5), ("efigi", "Visible_Dust", 0.75), ("efigi", "Perturbation", 0.5)),
+    *(("ngc", "maj_arcmin", 1.5), ("zoo", "unselected", 1)),
+)
+DRAWS, MOST_KNOWN = 10, 4000
 
 
 @cache
@@ -34,13 +36,14 @@ class _Column:
     """One column of a set. The index is told only the values that a trial learns from."""
 
     def __init__(self, data: Path, scratch: Path, survey: str, name: str, cut: float | None = None) -> None:
-        self.index, table = built(data / survey, scratch), _table(data / survey)
+        self.index, table = built(data / survey, scratch, column="label"), _table(data / survey)
         described = self.index.descriptors()
         values = np.array([table[one][name] or "nan" for one in described.ids], float)
         has = values <= 10 if name == "T" else values >= 0
         self.ids, self.features = np.array(described.ids)[has], described.values[has]
         self.values = values[has] if cut is None else (values[has] >= cut).astype(float)
         self.is_new = np.isin(self.ids, [one.path.stem for one in unseen(data)])
+        self.known = np.random.default_rng(0).permutation(np.flatnonzero(~self.is_new))[:MOST_KNOWN]
 
     def predicted(self, known: np.ndarray) -> np.ndarray:
         told = np.full(len(self.ids), np.nan)
@@ -51,18 +54,19 @@ class _Column:
         return np.array([part for name, part in found.items() if name.startswith("trial")])
 
     def by_kernel_ridge(self) -> np.ndarray:
-        features, is_new = self.features[:, without("traits")], self.is_new
-        scaled = fit_scaling(features[~is_new], "robust")(features)
-        mean, gamma = self.values[~is_new].mean(), 0.3 / scaled.var(axis=0).sum()
-        ridge = KernelRidge(0.3, kernel="rbf", gamma=gamma).fit(scaled[~is_new], self.values[~is_new] - mean)
-        return ridge.predict(scaled[is_new]) + mean
+        features, values = self.features[:, without("traits")], self.values[self.known]
+        scaled = fit_scaling(features[self.known], "robust")(features)
+        ridge = KernelRidge(0.3, kernel="rbf", gamma=0.3 / scaled.var(axis=0).sum())
+        return (
+            ridge.fit(scaled[self.known], values - values.mean()).predict(scaled[self.is_new]) + values.mean()
+        )
 
 
 def columns(data: Path, scratch: Path) -> None:
     rng, rows = np.random.default_rng(0), []
     for survey, name in NUMBERS:
         column = _Column(data, scratch, survey, name)
-        value, low, high = column.predicted(~column.is_new)
+        value, low, high = column.predicted(column.known)
         truths = column.values[column.is_new]
         radii = [column.index.galaxy(one).quality.radius or 0 for one in column.ids[column.is_new]]
         holds = (low <= truths) & (truths <= high)
@@ -75,10 +79,10 @@ def columns(data: Path, scratch: Path) -> None:
         ["Number", "Unseen", "rms: ours / ridge", "Coverage", "By quarter of size", "The same, on all"], rows
     )
     rows = []
-    for name, cut in FLAGS:
-        column = _Column(data, scratch, "efigi", name, cut)
-        truths, others = column.values[column.is_new], np.flatnonzero(~column.is_new)
-        [chances] = column.predicted(others)
+    for survey, name, cut in FLAGS:
+        column = _Column(data, scratch, survey, name, cut)
+        truths, others = column.values[column.is_new], column.known
+        [chances] = column.predicted(column.known)
         areas = [roc_auc_score(truths, one) for one in (chances, column.by_kernel_ridge())]
         drawn = [
             np.mean(
@@ -139,7 +143,7 @@ def other_samples(data: Path, scratch: Path) -> None:
         np.mean([one.type in kinds for one in typed]) for kinds in (("spiral", "edge-on spiral"), (None,))
     )
     print(
-        f"Of {len(typed)} round, smooth `gz2` galaxies, {spirals:.1%} are called spirals and {withheld:.1%} withheld."
+        f"Of {len(typed)} round, smooth `gz2` galaxies, {spirals:.1%} are spirals, {withheld:.1%} withheld."
     )
 
     seen = {
@@ -181,9 +185,7 @@ def speed(data: Path, scratch: Path) -> None:
             blocks = np.array_split(np.arange(len(index)), 1000)
             reading = seconds(lambda: [len(snapshot.descriptors(block.tolist())) for block in blocks], 3)
         work = seconds(lambda: index.predict(column="T"), 3)
-    print(
-        f"One column for a million: {shown(work)}, {work / reading:.1f} times the {shown(reading)} of reading."
-    )
+    print(f"A million rows: {shown(work)}, {work / reading:.1f} times the {shown(reading)} of reading.")
 
 
 if __name__ == "__main__":

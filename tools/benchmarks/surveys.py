@@ -63,7 +63,9 @@ def radio_survey(folder: Path, count: int, seed: int) -> Path:
     ids, kinds = [f"radio{seed}-{n}" for n in range(count)], rng.choice(["double", "jets", "bent"], count)
     for name, kind in zip(ids, kinds, strict=True):
         sky = radio_source(kind, rng, 150)[0]
-        cv2.imwrite(str(folder / "images" / f"{name}.png"), (255 * sky * (sky > 3) / sky.max()).astype(np.uint8))
+        cv2.imwrite(
+            str(folder / "images" / f"{name}.png"), (255 * sky * (sky > 3) / sky.max()).astype(np.uint8)
+        )
     Table({"id": ids, "label": kinds}).write(folder / "labels.csv")
     return folder
 

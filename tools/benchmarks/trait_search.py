@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from astropy.stats import mad_std
 
 import galindex
 from galindex.evaluation.scores import Retrieved
@@ -32,6 +33,7 @@ from tools.benchmarks.surveys import (
     unseen,
 )
 from tools.benchmarks.traits import KINDS, SEED, as_given
+from tools.training.copies import SKY_NOISE
 from tools.training.galaxies import Image, labelled_images, part_of
 from tools.training.renderings import RENDERINGS, as_linear, as_picture, in_grey
 
@@ -150,6 +152,12 @@ def kinds(data: Path, scratch: Path) -> None:
     print_table(["Index", *KINDS], map(row, KINDS))
 
 
+def _in_lupton_grey(pixels: np.ndarray, rng: np.random.Generator) -> Cutout:
+    """The formula wants nanomaggies, so the flux is scaled to the noise of SDSS's pictures."""
+    flux = (pixels - np.median(pixels)) * np.float32(SKY_NOISE / mad_std(pixels))
+    return as_picture(in_grey(RENDERINGS["lupton"](flux.repeat(3, axis=2), rng), rng), rng)
+
+
 def rendered(data: Path, scratch: Path) -> None:
     """Flux that never was a picture, and its renderings: how often a query finds its own galaxy first."""
     rng = np.random.default_rng(SEED)
@@ -191,9 +199,7 @@ def rendered(data: Path, scratch: Path) -> None:
             ranks = []
             for source in sdss:
                 cutout = read(source)
-                cutout = (
-                    cutout if kind == "flux" else as_picture(RENDERINGS["plain"](cutout.pixels, rng), rng)
-                )
+                cutout = cutout if kind == "flux" else _in_lupton_grey(cutout.pixels, rng)
                 ranks.append([one.id for one in index.search(cutout, k=10).neighbours].index(source.id) + 1)
             print(f"Rank of the KiDS twin among ten, for SDSS {kind}: {sorted(ranks)}")
 

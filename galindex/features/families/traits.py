@@ -36,7 +36,7 @@ MEANINGS: dict[str, Meaning | None] = {
     "lenticular": _chance("T is from -3 to -1", "another type than lenticular", "a lenticular's look"),
     **{name: _chance(event, *_WORDS[name]) for name, event in EVENTS.items()},
     "inclined": _chance(
-        "the experts would see an inclination of over 80°", "a lower inclination", "a disc seen side-on"
+        "the experts would give their top grade of inclination", "a lower inclination", "a disc seen side-on"
     ),
     "perturbed": _chance(
         "the experts would see at least a medium perturbation", "a calm shape", "a disturbed shape"
