@@ -3,13 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from galindex.errors import BadImageError, DamagedIndexError, GalindexError
+from galindex.errors import BadImageError, DamagedIndexError, GalindexError, UnwritableError
 
 if TYPE_CHECKING:
     from galindex.evaluation.column_scores import ColumnEvaluation
     from galindex.evaluation.scores import Evaluation
     from galindex.library.demo import demo
     from galindex.library.fetching import Fetched, FetchStoppedError, fetch
+    from galindex.library.hunts import Hunt
     from galindex.library.index import Index, build, open
     from galindex.library.measurements import Measurements, describe
     from galindex.library.transformer import ImageFeatures
@@ -27,6 +28,7 @@ __all__ = [
     "FetchStoppedError",
     "Fetched",
     "GalindexError",
+    "Hunt",
     "ImageFeatures",
     "Index",
     "IngestReport",
@@ -34,6 +36,7 @@ __all__ = [
     "Neighbour",
     "Predictions",
     "SearchResult",
+    "UnwritableError",
     "build",
     "demo",
     "describe",
@@ -51,6 +54,7 @@ _HOMES = {
     "ColumnEvaluation": "evaluation.column_scores",
     "ImageFeatures": "library.transformer",
     "Predictions": "prediction.predictions",
+    "Hunt": "library.hunts",
     "demo": "library.demo",
     "serve": "web.server",
 }

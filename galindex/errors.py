@@ -27,6 +27,21 @@ class DamagedIndexError(GalindexError):
     """A file of an index is missing, truncated or altered."""
 
 
+class UnwritableError(GalindexError):
+    """The index is read-only, or busy. Nothing was written, and the same call may work later."""
+
+
+class NearMissError(GalindexError):
+    """No galaxy is at a position, and the one whose id is `nearest` is within a degree."""
+
+    def __init__(self, message: str, nearest: str) -> None:
+        super().__init__(message, nearest)
+        self.nearest = nearest
+
+    def __str__(self) -> str:
+        return self.args[0]
+
+
 class MissingLibraryError(GalindexError):
     """The installation's fault, which must never be blamed on a user's file."""
 

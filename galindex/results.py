@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 T = TypeVar("T")
+G = TypeVar("G", bound="Galaxy")
 
 
 class Skipped(NamedTuple):
@@ -183,6 +184,10 @@ class Galaxy(WithTraits, Pictured):
         return values | {f"{name}_catalogue" if name in values else name: columns[name] for name in columns}
 
 
+class Galaxies(Results[G], Pictured):
+    """A list of galaxies that is also a table and a contact sheet."""
+
+
 @dataclass(frozen=True)
 class Quantity:
     """One named feature of a query and of its neighbour, in spreads from the collection's mean.
@@ -207,16 +212,18 @@ class Neighbour(Galaxy):
         distance: None in a search by `trait`, which has no query.
         score: In a search with `like`, `unlike` or `trait`, what it is ranked by; higher is better.
         alike, unlike: With `explain`, what is unusual in both it and the query, and the widest gaps.
+        example: After feedback, the nearest example, to which `distance`, `alike` and `unlike` refer.
     """
 
     distance: float | None
     score: float | None = None
     alike: tuple[Quantity, ...] | None = None
     unlike: tuple[Quantity, ...] | None = None
+    example: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         values = {"id": self.id, "distance": self.distance} | super().to_dict()
-        for name in ("score", "alike", "unlike"):
+        for name in ("score", "alike", "unlike", "example"):
             if values[name] is None:
                 del values[name]
         return values | {name: [vars(one) for one in found] for name, found in self._explanation().items()}
@@ -276,7 +283,7 @@ class Classification(WithTraits, Tabular):
 class SearchResult(Classification, Pictured):
     """A query's type and its neighbours: nearest first, or after feedback, best first."""
 
-    neighbours: Results[Neighbour]
+    neighbours: Galaxies[Neighbour]
     preview: bytes = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
@@ -323,6 +330,12 @@ class Outlier(Galaxy):
         return first | super().to_dict() | {"other": self.other.id}
 
 
+class Findings(Galaxies[Outlier]):
+    """The first of `total` outliers of one kind, among so many galaxies `checked`."""
+
+    total = checked = 0
+
+
 @dataclass(frozen=True)
 class Outliers(Tabular, Pictured):
     """The findings of `Index.outliers`, each list with the strongest first."""
@@ -333,9 +346,9 @@ class Outliers(Tabular, Pictured):
         "mislabelled": "Labels that their neighbours contradict",
     }
 
-    odd: Results[Outlier] = field(default_factory=Results)
-    duplicate: Results[Outlier] = field(default_factory=Results)
-    mislabelled: Results[Outlier] = field(default_factory=Results)
+    odd: Findings = field(default_factory=Findings)
+    duplicate: Findings = field(default_factory=Findings)
+    mislabelled: Findings = field(default_factory=Findings)
 
     def to_dict(self) -> dict[str, Any]:
         return {kind: [outlier.to_dict() for outlier in found] for kind, found in vars(self).items()}
@@ -346,10 +359,11 @@ class Outliers(Tabular, Pictured):
 
 @dataclass(frozen=True)
 class Gallery(Tabular, Pictured):
-    """Some of the `total` galaxies that pass a filter."""
+    """Some of the `total` galaxies that pass a filter. The next page comes `after` this one's `end`."""
 
     total: int
-    galaxies: Results[Galaxy]
+    galaxies: Galaxies[Galaxy]
+    end: str | None = None
 
     def to_rows(self) -> list[dict[str, Any]]:
         return [galaxy.to_row() for galaxy in self.galaxies]

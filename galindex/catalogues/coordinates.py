@@ -1,5 +1,6 @@
 """Angles as tables and users write them, in degrees."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from galindex.catalogues.formats import Column
 from galindex.errors import GalindexError
 
 _SEXAGESIMAL = (
-    r"^(?P<sign>[-+−]?)\s*(?P<whole>\d{1,3})(?P<mark>[:hd°\s])\s*(?P<minutes>\d\d?(?:\.\d*)?)"
+    r"^(?P<sign>[-+−–]?)\s*(?P<whole>\d{1,3})(?P<mark>[:hd°\s])\s*(?P<minutes>\d\d?(?:\.\d*)?)"
     r"""(?:[:m'′\s]\s*(?P<seconds>\d\d?(?:\.\d*)?))?\s*[ms'′"″]?$"""
 )
 _MEANS_MISSING = r"(?i)^[-+−]?(9{2,}(\.9*0*)?|(1(\.0*)?|9\.9+)e\+?0*([3-9]|[1-9]\d))$"
@@ -80,7 +81,7 @@ def _parse_sexagesimal(text: pa.Array, axis: Axis) -> np.ndarray:
     minutes, seconds = _floats(minutes), _floats(pc.utf8_lpad(seconds, 1, "0"))
     size = np.where((minutes < 60) & (seconds <= 60), _floats(whole) + minutes / 60 + seconds / 3600, np.nan)
     unit = np.select([among(mark, "d", "°"), among(mark, "h")], [1, 15], axis.sexagesimal_unit)
-    return np.where(among(sign, "-", "−"), -size, size) * unit
+    return np.where(among(sign, "-", "−", "–"), -size, size) * unit
 
 
 def _degrees_per_unit(column: Column) -> float:
@@ -100,7 +101,8 @@ def parse_position(ra: str, dec: str) -> tuple[float, float]:
     """One position as a user types it, in degrees."""
     position = []
     for name, text, axis in (("ra", ra, RA), ("dec", dec, DEC)):
-        cells = pa.array([text.strip()], TEXT)
+        typed = re.sub(r"^([-+]?)\s*([\d.]+)\s*[°d]?$", r"\1\2", re.sub("[−–]", "-", text.strip()))
+        cells = pa.array([typed], TEXT)
         [degrees] = _parse(cells, Column(name, cells), axis)
         if not axis.lowest <= degrees <= axis.highest:
             raise GalindexError(f"{name} is {text!r}, which is not a coordinate. Write {axis.expected}.")

@@ -10,7 +10,7 @@ from galindex.cli.options import DEFAULT_INDEX
 from galindex.cli.printing import print_table, report
 
 if TYPE_CHECKING:
-    from galindex.results import Outliers
+    from galindex.results import Findings, Outliers
 
 HEADERS = {
     "odd": ("mean distance", "nearest"),
@@ -49,7 +49,7 @@ def outliers(
 def _show(found: "Outliers", kinds: list[str]) -> None:
     for number, kind in enumerate(kinds):
         listed, (score, other) = getattr(found, kind), HEADERS[kind]
-        print("\n" * bool(number) + found.TITLES[kind] + ("" if listed else ": none"))
+        print("\n" * bool(number) + found.TITLES[kind] + _tally(listed))
         if listed:
             print_table(
                 ("id", "label", "voted type", score, other, "flags"),
@@ -58,6 +58,12 @@ def _show(found: "Outliers", kinds: list[str]) -> None:
                     for o in listed
                 ),
             )
+
+
+def _tally(listed: "Findings") -> str:
+    if not listed.checked:
+        return ": too few to check"
+    return f": {len(listed):,} of {listed.total:,}" if listed else ": none"
 
 
 def serve(

@@ -10,7 +10,7 @@ from galindex.progress import counted
 
 _KEYWORD = re.compile(r"\b([a-z_]+)=(?:True|'([^'`]*)'|(\d+))?")
 _ADVICE = re.compile(
-    rf"`(?:(?P<verb>build|ingest|info|compare)\((?P<arguments>[^`]*)\)|(?P<keyword>{_KEYWORD.pattern}))`"
+    rf"`(?:(?P<verb>build|ingest|info|compare|label|hunt)\((?P<arguments>[^`]*)\)|(?P<keyword>{_KEYWORD.pattern}))`"
 )
 
 

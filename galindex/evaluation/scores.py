@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from galindex.model.intervals import wilson_interval
+
 MEASURES = ("accuracy", "balanced_accuracy", "precision", "recall", "mean_average_precision")
 RESAMPLES = 400
 MISTAKES_KEPT = 24
@@ -145,10 +147,7 @@ def _intervals(values: dict[str, np.ndarray], truth: np.ndarray) -> dict[str, tu
         again = rng.integers(count, size=count)
         draws.append(_means({name: value[again] for name, value in values.items()}, truth[again]))
     ends = {name: np.quantile([draw[name] for draw in draws], (0.025, 0.975)) for name in draws[0]}
-    # A bootstrap of ten right answers out of ten would claim certainty, and Wilson's interval does not.
-    share, pull = values["accuracy"].mean(), 1.96**2 / count
-    reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    ends["accuracy"] = np.clip((share + pull / 2 + np.array([-reach, reach])) / (1 + pull), 0, 1)
+    ends["accuracy"] = np.array(wilson_interval(values["accuracy"].mean(), count))
     return {name: (float(low), float(high)) for name, (low, high) in ends.items()}
 
 

@@ -4,7 +4,7 @@ In a large collection each galaxy is first judged by its own partition. The most
 against the whole index, so a listed score is always exact.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from galindex.neighbours.partitions import neighbours_in, partitions, without_se
 from galindex.progress import progress
 from galindex.query.queries import galaxy_at
 from galindex.query.search import passing_rows
-from galindex.results import Outlier, Outliers, Results
+from galindex.results import Findings, Outlier, Outliers
 from galindex.store.reader import Reader, Snapshot
 
 ODD_NEIGHBOURS = 10  # more than one, so that a few strange pictures cannot vouch for each other
@@ -33,6 +33,12 @@ class _Finding(NamedTuple):
     is_suggestion: bool = False  # whether the other's label is
 
 
+class _Outcome(NamedTuple):
+    findings: Sequence[_Finding] = ()
+    total: int = 0
+    checked: int = 0
+
+
 @dataclass(frozen=True)
 class _Collection:
     """What the work needs from a snapshot; all of it stays valid after the snapshot ends."""
@@ -42,13 +48,14 @@ class _Collection:
     labels: np.ndarray
     present: np.ndarray
     judged: np.ndarray
+    is_foreign: np.ndarray  # no galaxy, in an index of galaxies
 
 
 def find_outliers(
     reader: Reader, kind: str | None, count: int, k: int, latest: bool, where: str | None
 ) -> Outliers:
     count, k = whole_number(count, "count"), whole_number(k, "k")
-    finders: dict[str, Callable[[_Collection], list[_Finding]]] = {
+    finders: dict[str, Callable[[_Collection], _Outcome]] = {
         "odd": lambda collection: _odd(collection, count),
         "duplicate": lambda collection: _duplicates(collection, count),
         "mislabelled": lambda collection: _mislabelled(collection, count, k),
@@ -59,9 +66,7 @@ def find_outliers(
         collection = _collection(snapshot, latest, where)
     found = {name: finder(collection) for name, finder in finders.items() if kind in (None, name)}
     with reader.snapshot() as snapshot:
-        return Outliers(
-            **{name: Results(_outliers(snapshot, collection.ids, name, found[name])) for name in found}
-        )
+        return Outliers(**{name: _outliers(snapshot, collection.ids, name, found[name]) for name in found})
 
 
 def _collection(snapshot: Snapshot, latest: bool, where: str | None) -> _Collection:
@@ -71,15 +76,16 @@ def _collection(snapshot: Snapshot, latest: bool, where: str | None) -> _Collect
         runs = snapshot.column("ingest_run")
         judged &= runs == runs[present].max(initial=0)
     labels = snapshot.column("label") if snapshot.manifest.classes else np.zeros(len(present), "S1")
-    return _Collection(
-        Space(snapshot.vectors, snapshot.mapped.flat), snapshot.column("id"), labels, present, judged
-    )
+    is_foreign = snapshot.column("withheld") != b"" if snapshot.fitted.model.uses_traits else present & False
+    space = Space(snapshot.vectors, snapshot.mapped.flat)
+    return _Collection(space, snapshot.column("id"), labels, present, judged, is_foreign)
 
 
-def _outliers(snapshot: Snapshot, ids: np.ndarray, kind: str, findings: list[_Finding]) -> list[Outlier]:
+def _outliers(snapshot: Snapshot, ids: np.ndarray, kind: str, outcome: _Outcome) -> Findings:
     """Look the galaxies up by id, because the index may have changed during the work."""
-    outliers = []
-    for finding in findings:
+    outliers = Findings()
+    outliers.total, outliers.checked = outcome.total, outcome.checked
+    for finding in outcome.findings:
         row, other = (_row_now(snapshot, ids[old]) for old in (finding.row, finding.other))
         if row is not None and other is not None:
             outliers.append(
@@ -100,33 +106,40 @@ def _row_now(snapshot: Snapshot, name: bytes) -> int | None:
     return next(iter(np.flatnonzero(snapshot.column("id") == name).tolist()), None)
 
 
-def _odd(collection: _Collection, count: int) -> list[_Finding]:
+def _odd(collection: _Collection, count: int) -> _Outcome:
     def oddness(rows: np.ndarray, found: Ranking) -> np.ndarray:
         return found.distances.mean(axis=1)
 
-    if collection.present.sum() < 2 or not collection.judged.any():
-        return []
-    rows, found = _suspects(
-        collection.space, collection.judged, collection.present, ODD_NEIGHBOURS, count, oddness
-    )
-    scores = oddness(rows, found)
-    best = np.argsort(-scores, kind="stable")[:count]
-    return [_Finding(rows[number], scores[number], found.rows[number, 0]) for number in best]
+    space, judged, galaxies = collection.space, collection.judged, collection.present & ~collection.is_foreign
+    if galaxies.sum() < 2 or not judged.any():
+        return _Outcome()
+    # The trained model puts all that is no galaxy in one place, where they would vouch for each other.
+    foreign, parts = np.flatnonzero(judged & ~galaxies), []
+    if len(foreign):
+        parts.append((foreign, nearest(space, space.vectors[foreign], ODD_NEIGHBOURS, galaxies)))
+    if (judged & galaxies).any():
+        parts.append(_suspects(space, judged & galaxies, galaxies, ODD_NEIGHBOURS, count, oddness))
+    findings = []
+    for rows, found in parts:
+        best = np.argsort(-(scores := oddness(rows, found)), kind="stable")[:count]
+        findings += [_Finding(rows[place], scores[place], found.rows[place, 0]) for place in best]
+    return _Outcome(findings[:count], int(judged.sum()), int(judged.sum()))
 
 
-def _duplicates(collection: _Collection, count: int) -> list[_Finding]:
+def _duplicates(collection: _Collection, count: int) -> _Outcome:
     rows = np.flatnonzero(collection.present)
     if len(rows) < 2 or not collection.judged.any():
-        return []
+        return _Outcome()
     first, second, distances = near_copies(collection.space.vectors[rows])
     earlier, later = rows[first], rows[second]
     pairs = np.flatnonzero(collection.judged[earlier] | collection.judged[later])
-    pairs = pairs[np.argsort(distances[pairs], kind="stable")[:count]]
+    closest = pairs[np.argsort(distances[pairs], kind="stable")[:count]]
     ends = np.where(collection.judged[later], [later, earlier], [earlier, later])
-    return [_Finding(ends[0, pair], distances[pair], ends[1, pair]) for pair in pairs]
+    findings = [_Finding(ends[0, pair], distances[pair], ends[1, pair]) for pair in closest]
+    return _Outcome(findings, len(pairs), int(collection.judged.sum()))
 
 
-def _mislabelled(collection: _Collection, count: int, k: int) -> list[_Finding]:
+def _mislabelled(collection: _Collection, count: int, k: int) -> _Outcome:
     _, classes, sizes = np.unique(collection.labels, return_inverse=True, return_counts=True)
     labelled = collection.present & (collection.labels != b"")
     # A class too small to win a vote would be contradicted in every member.
@@ -139,7 +152,7 @@ def _mislabelled(collection: _Collection, count: int, k: int) -> list[_Finding]:
         return (top > own) * (votes.shape[1] - own + top / (k + 1))
 
     if labelled.sum() < 2 or not judged.any():
-        return []
+        return _Outcome()
     rows, found = _suspects(collection.space, judged, labelled, k, count, dissent)
     scores, findings = dissent(rows, found), []
     for number in np.lexsort((found.distances.mean(axis=1), -scores))[: min(count, np.count_nonzero(scores))]:
@@ -148,7 +161,7 @@ def _mislabelled(collection: _Collection, count: int, k: int) -> list[_Finding]:
         other = found.rows[number, np.argmax(votes == winner)]
         against = np.mean(votes != classes[rows[number]])
         findings.append(_Finding(rows[number], against, other, True))
-    return findings
+    return _Outcome(findings, int(np.count_nonzero(scores)), int(judged.sum()))
 
 
 def _suspects(

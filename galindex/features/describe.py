@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from galindex.features.description import Description, Picture, content_hash
-from galindex.features.drawing import drawing
+from galindex.features.drawing import PREVIEW_RADII, drawing
 from galindex.features.locating import pyramid
 from galindex.features.measuring import Measured, measure
 from galindex.features.pipeline import Pipeline
@@ -17,7 +17,6 @@ from galindex.images.cutout import Cutout
 
 PREVIEW_SIZE = 96
 PREVIEW_QUALITY = 85
-PREVIEW_RADII = 1.4
 
 
 def describe(cutout: Cutout, pipeline: Pipeline) -> Description:

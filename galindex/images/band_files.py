@@ -11,13 +11,21 @@ import numpy as np
 
 from galindex.errors import BadImageError
 from galindex.images import surveys
-from galindex.images.bands import are_unnamed, find_band, names_band, spans_in, spellings, wavelength
+from galindex.images.bands import (
+    are_unnamed,
+    bluest_first,
+    find_band,
+    names_band,
+    spans_in,
+    spellings,
+    wavelength,
+)
 from galindex.images.files import archive_at, file_on_disk, open_file
 from galindex.images.formats import open_images
 from galindex.images.raster import Raster
 from galindex.images.reading import Reading
 from galindex.images.refusal import decoding
-from galindex.images.walking import File, Found, file_at, is_map
+from galindex.images.walking import File, Found, file_at, is_map, walk
 
 Key = tuple[str, str]  # the folder and the name that an object's files share, with GAP where the band stands
 GAP = "\0"
@@ -74,6 +82,19 @@ def gather_bands(stream: Iterable[Found], reading: Reading) -> Iterator[Found | 
         }
     rest = [file for file in files if file.path not in taken and not _is_unwanted_band(file, objects, bands)]
     yield from _by_header(rest, reading, {file.path for file in files}) if len(bands) > 1 else rest
+
+
+def bands_in(folder: os.PathLike[str], reading: Reading) -> tuple[str, ...]:
+    """The bands of a folder's files, the bluest first: by each header, or else by the last such word."""
+    bands: list[str] = []
+    for file in (one for one in walk([folder]) if isinstance(one, File)):
+        if header := _header(file, reading):
+            bands += (
+                [header.band]
+                if header.band
+                else [*filter(wavelength, re.findall("[A-Za-z0-9]+", file.id))][-1:]
+            )
+    return tuple(dict.fromkeys(bands[place] for place in bluest_first(bands)))
 
 
 def _keys(file: File, bands: tuple[str, ...]) -> Iterator[tuple[Key, str]]:

@@ -3,6 +3,7 @@
 A record keeps, for each value that was changed, the latest values that it had, each with the authority that
 overruled it. An older authority that repeats such a value has no news. Nor has any other where the change
 was firm: of a label, or by a table given alone. Other values may swing back with each night's table.
+A label that the user gave with `label` yields to none: the others' word waits until it is taken back.
 """
 
 from collections.abc import Collection, Mapping
@@ -22,7 +23,7 @@ class Authority:
     def __init__(self, name: str, manifest: Manifest, *, insists: bool = False) -> None:
         self._name, self._manifest, self._insists = text_bytes(name).decode(), manifest, insists
         self._number: int | None = None
-        self.corrections_kept = 0
+        self.corrections_kept = self.own_labels_kept = 0
 
     @property
     def number(self) -> int:
@@ -44,6 +45,10 @@ class Authority:
         changes: dict[str, Any] = {}
         for name, told in values.items():
             value: Any = spelled_like(told, self._manifest.classes) if told and name == "label" else told
+            if name == "label" and record.displaced:
+                self.own_labels_kept += value not in (None, record.label)
+                changes["displaced"] = [value, number if value else None]
+                continue
             old, history = stored.get(name, columns.get(name)), overruled.get(name, [])
             if value == old:
                 continue

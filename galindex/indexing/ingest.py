@@ -217,7 +217,7 @@ class Ingestion:
                     edit.update(rows[name], record)
                     updated += record.filterable() != earlier.filterable() and record.id not in self._replaced
             edit.settle()
-        return Counter(updated=updated, corrections=table.corrections_kept)
+        return Counter(updated=updated, corrections=table.corrections_kept, own_labels=table.own_labels_kept)
 
     def _with_own_label(self, edit: Edit, record: Record, source: Source, *, is_new: bool) -> Record:
         """A folder or a stack speaks only when it changes its mind, and is then obeyed."""

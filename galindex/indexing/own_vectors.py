@@ -92,7 +92,9 @@ class OwnVectors:
                 counts["added"] += 1
             edit.append_vectors(writer.folder, fitted)
             edit.manifest.choices = self._inputs.choices
-            return counts + Counter(corrections=authority.corrections_kept)
+            return counts + Counter(
+                corrections=authority.corrections_kept, own_labels=authority.own_labels_kept
+            )
 
         with progress("Storing vectors", self.count) as advance:
             for first in range(0, self.count, self._step):

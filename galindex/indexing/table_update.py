@@ -53,6 +53,11 @@ class TableUpdate:
                 f"Kept {counted(kept, 'correction', 'corrections')} that {self._name} would undo. To undo "
                 "them, give that table with no images: `ingest(labels=)`."
             )
+        if kept := counts.pop("own_labels", 0):
+            log.warning(
+                f"Kept {counted(kept, 'label', 'labels')} of your own that {self._name} contradicts. "
+                "Its label takes over where you withdraw yours, with `label(withdraw=)`."
+            )
         if self._lacks_labels and counts["added"]:
             log.warning(
                 f"{self._name} has no column {' or '.join(map(repr, dict.fromkeys(self._columns)))}, so it "

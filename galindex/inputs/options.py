@@ -56,6 +56,12 @@ def id_text(galaxy_id: object) -> str:
     return galaxy_id.decode() if isinstance(galaxy_id, bytes) else str(galaxy_id)
 
 
+def id_list(ids: object) -> list[str]:
+    """From one or several ids, or galaxies."""
+    named = ids if isinstance(ids, Iterable) and not isinstance(ids, str | bytes) else [ids]
+    return [id_text(getattr(one, "id", one)) for one in named]
+
+
 def absolute_paths(paths: Paths | None) -> list[str]:
     if paths is None:
         return []

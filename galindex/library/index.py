@@ -5,7 +5,7 @@ Each verb imports what it needs when it is called, so that a search by id does n
 
 import itertools
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -24,6 +24,7 @@ from galindex.inputs.options import (
     Sources,
     absolute_paths,
     check_keywords,
+    id_list,
     id_text,
 )
 from galindex.library.sources import Paths
@@ -33,6 +34,7 @@ from galindex.query.search import Request, passing_rows
 from galindex.results import (
     Classification,
     Descriptors,
+    Galaxies,
     Galaxy,
     GalaxyMap,
     Gallery,
@@ -42,12 +44,15 @@ from galindex.results import (
     SearchResult,
     Tabular,
 )
+from galindex.store.environment import shared_environment
 from galindex.store.reader import Reader, Snapshot
 
 if TYPE_CHECKING:
     from galindex.evaluation.column_scores import ColumnEvaluation
     from galindex.evaluation.labelled import LabelledSet
     from galindex.evaluation.scores import Evaluation
+    from galindex.explore.labelling import LabelAccuracy
+    from galindex.library.hunts import Hunt, HuntProgress
     from galindex.model.recipe import Recipe
     from galindex.papers.compare import Comparison
     from galindex.prediction.predictions import Predictions
@@ -160,7 +165,7 @@ class Index:
     ) -> Results[SearchResult]:
         """`search` for each id and each image in `sources`. Unusable images are reported and skipped."""
         reader, paths = self._reader_and_paths(sources, options, SearchOptions)
-        return Results(answering.search_all(reader, paths, _id_list(ids), answering.request(reader, options)))
+        return Results(answering.search_all(reader, paths, id_list(ids), answering.request(reader, options)))
 
     def classify(
         self,
@@ -211,11 +216,73 @@ class Index:
         named = _named_ids(ids, sources if vectors is None else vectors, options)
         return predict(reader, paths, named, vectors, column, learn_from, options)
 
-    def read(self, data: bytes, name: str = "image") -> Cutout:
-        """Decode the content of an image file as the index reads its own, to `search` with it."""
+    def hunt(self, name: str) -> "Hunt":
+        """The saved hunt of that name, or a new one."""
+        from galindex.library.hunts import Hunt
+
+        return Hunt(self._open_reader(), name)
+
+    def hunts(self) -> "Results[HuntProgress]":
+        """How far each saved hunt has come."""
+        from galindex.store.hunts import HuntFile
+
+        return Results(self.hunt(name).progress() for name in HuntFile(self.folder).names())
+
+    def to_label(
+        self, count: int = 20, *, where: str | None = None, skip: Iterable[str] = ()
+    ) -> Galaxies[Galaxy]:
+        """The `count` unlabelled galaxies most worth a label, of those that pass `where`, less `skip`."""
+        from galindex.explore.labelling import worth_labelling
+
+        with self._snapshot() as snapshot:
+            skipped = [row for row in map(snapshot.find_id, id_list(skip)) if row is not None]
+            rows = worth_labelling(snapshot, whole_number(count, "count"), where, skipped)
+            return Galaxies(queries.galaxy_at(snapshot, row) for row in rows)
+
+    def label(self, labels: Mapping[Any, Any] | None = None, *, withdraw: Iterable[str] = ()) -> int:
+        """Store labels by id, all or none, and return how many changed. They vote at once.
+
+        No table overrules them. The ids in `withdraw`, or labelled None, go back to what a table last said.
+        """
+        from galindex.indexing.own_labels import store_labels
+
+        given = {id_list(id)[0]: label for id, label in ({} if labels is None else labels).items()}
+        return store_labels(self._open_reader().folder, given | dict.fromkeys(id_list(withdraw)))
+
+    def label_accuracy(self, *, where: str | None = None) -> "LabelAccuracy":
+        """How often the vote is right, on the labelled galaxies that `to_label(where=)` drew at random."""
+        from galindex.explore.labelling import label_accuracy
+
+        with self._snapshot() as snapshot:
+            return label_accuracy(snapshot, where)
+
+    def find(self, text: str) -> Galaxy:
+        """The galaxy that a person means by `text`: an id in any case and spacing, or a position."""
+        from galindex.query.finding import find_row
+
+        with self._snapshot() as snapshot:
+            return queries.galaxy_at(snapshot, find_row(snapshot, text))
+
+    def picture(self, id: str, *, zoom: float = 1, stretch: float = 0, overlay: bool = False) -> bytes | None:
+        """A JPEG of a galaxy's original cutout; None if its file is gone or has changed.
+
+        Args:
+            zoom: Over the preview's framing.
+            stretch: From -4 to 4; above 0, faint light is lifted.
+            overlay: Draw what was measured.
+        """
+        from galindex.library.pictures import original
+
+        return original(self._open_reader(), id_text(id), zoom, stretch, overlay)
+
+    def read(self, data: bytes | Mapping[str, bytes], name: str = "image") -> Cutout:
+        """Decode a file's content, or by name those of one file for each band, to `search` with it."""
         from galindex.images.loading import read_bytes
+        from galindex.library.pictures import joined_bands
 
         pipeline = queries.image_pipeline(self._open_reader())
+        if isinstance(data, Mapping):
+            return joined_bands(data, pipeline)
         return read_bytes(data, name, pipeline.reading, screen=pipeline.is_galaxy)
 
     def nearest(
@@ -234,11 +301,25 @@ class Index:
             return queries.galaxy_at(snapshot, snapshot.row_of(id_text(id)))
 
     def browse(
-        self, *, count: int = 60, start: int = 0, where: str | None = None, seed: int | None = None
+        self,
+        *,
+        count: int = 60,
+        start: int = 0,
+        where: str | None = None,
+        seed: int | None = None,
+        after: str | None = None,
     ) -> Gallery:
-        """A page of the galaxies that pass `where`: the newest first, or shuffled by `seed`."""
+        """A page of the galaxies that pass `where`: the newest first, or shuffled by `seed`.
+
+        `after` takes the last page's `end`, and unlike `start`, keeps its place through ingests and removals.
+        """
         with self._snapshot() as snapshot:
-            return browsing.gallery(snapshot, count, start, where, seed)
+            return browsing.gallery(snapshot, count, start, where, seed, after)
+
+    def example_filters(self) -> dict[str, str]:
+        """For each column, a condition for `where=` that some galaxies pass."""
+        with self._snapshot() as snapshot:
+            return dict(snapshot.cached("examples", lambda: browsing.example_filters(snapshot)))
 
     def outliers(
         self,
@@ -285,7 +366,7 @@ class Index:
         """Take galaxies out and return how many. If an id is unknown, nothing is removed."""
         from galindex.indexing.remove import remove_from
 
-        return remove_from(self._open_reader().folder, _id_list(ids))
+        return remove_from(self._open_reader().folder, id_list(ids))
 
     def evaluate(
         self,
@@ -414,11 +495,7 @@ class Index:
 
         with self._snapshot() as snapshot:
             origin = provenance(snapshot)
-        save(
-            [results] if isinstance(results, Tabular) and not isinstance(results, Results) else list(results),
-            self.check_output(output),
-            origin,
-        )
+        save(results, self.check_output(output), origin)
 
     def check_output(self, output: PathLike, *inputs: PathLike | None) -> Path:
         """Refuse a file that results must not replace, such as one of the `inputs` of work still to come."""
@@ -434,6 +511,10 @@ class Index:
         """A number that changes whenever the index does."""
         with self._snapshot() as snapshot:
             return snapshot.revision
+
+    @property
+    def writable(self) -> bool:
+        return shared_environment(self.folder).writable
 
     def close(self) -> None:
         self._reader = None
@@ -500,13 +581,8 @@ def _refuse_idle(options: Any, reason: str) -> None:
             raise GalindexError(f"`{name}=` {reason}")
 
 
-def _id_list(ids: object) -> list[str]:
-    named = ids if isinstance(ids, Iterable) and not isinstance(ids, str | bytes) else [ids]
-    return [id_text(one) for one in named]
-
-
 def _named_ids(ids: Iterable[str] | None, sources: object, options: InputOptions) -> list[str] | None:
     """None if nothing at all was named. An empty list names no galaxy, and not every one."""
     if sources is None:
         _refuse_idle(options, "says how to read images, and none are named")
-    return None if ids is None and sources is None else _id_list(() if ids is None else ids)
+    return None if ids is None and sources is None else id_list(() if ids is None else ids)

@@ -37,13 +37,17 @@ def winners(classes: np.ndarray) -> np.ndarray:
     return classes[rows, (np.bincount(numbered.ravel())[numbered] * (classes >= 0)).argmax(axis=1)]
 
 
+def usual_voters(labels: int) -> int:
+    return int(np.clip(labels**0.5 - 2, 1, DEFAULT_K))
+
+
 def suited_voters(classes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Rows of neighbours with -1 for those that do not vote, where the user has named no number.
 
     Few labels get few voters. The nearest galaxy's class, if it is too small to win among those, is
     first tried among as many as it could be the majority of. `sizes` counts each class's labels.
     """
-    usual = int(np.clip(sizes.sum() ** 0.5 - 2, 1, DEFAULT_K))
+    usual = usual_voters(sizes.sum())
     fewer = np.minimum(2 * sizes[classes[:, :1]] - 1, usual)
     tried = np.where(np.arange(classes.shape[1]) < fewer, classes, -1)
     is_won = 2 * (tried == classes[:, :1]).sum(axis=1, keepdims=True) > fewer

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from galindex.features.traits import LIKENESS
-from galindex.model.scaling import Scaling, fit_scaling
+from galindex.model.scaling import Scaling, fit_scaling, informative
 
 PREFIX = "traits."
 LEAST_GALAXY_SHARE = 0.7
@@ -56,3 +56,17 @@ def gains_for_labels(names: Iterable[str]) -> np.ndarray:
     return np.array(
         [LABEL_GAINS.get(name, 1.0) if name.startswith(PREFIX) else 1 / DESCRIPTOR_WEIGHT for name in names]
     )
+
+
+def learning_scaling(features: np.ndarray, names: Sequence[str], *, for_labels: bool = True) -> Scaling:
+    """For all features, in float32, with a weight of 0 for the useless. Own vectors keep their geometry."""
+    usable = informative(features)
+    if "." in names[0]:
+        scaling, usable = fit_weighing(features, usable, names, "robust")
+    else:
+        scaling = Scaling(fit_scaling(features, "standard").centre, np.full(len(names), features.std() or 1))
+    weights = usable
+    if scaling.weights is not None:
+        weights = usable * scaling.weights * (gains_for_labels(names) if for_labels else 1)
+    centre, spread, weights = (part.astype(np.float32) for part in (scaling.centre, scaling.spread, weights))
+    return Scaling(centre, spread, scaling.limit, weights)

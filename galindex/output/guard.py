@@ -18,7 +18,7 @@ def check_target(output: Path, index: Path | None, inputs: Collection[str]) -> N
     index = index or next((folder for folder in real.parents if environment.data_file(folder).exists()), None)
     folder = Path(os.path.realpath(index or os.devnull))
     is_file = os.path.isfile(real)
-    own_parts = (layout.STORE_FOLDER, layout.VECTOR_FOLDER, layout.ARRAY_FOLDER)
+    own_parts = (layout.STORE_FOLDER, layout.VECTOR_FOLDER, layout.ARRAY_FOLDER, layout.HUNT_FILE)
     if (is_file and real.is_relative_to(folder)) or any(
         real.is_relative_to(folder / part) for part in own_parts
     ):

@@ -1,13 +1,14 @@
 """Writing results to a file, as a table or a contact sheet."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from galindex.errors import GalindexError
 from galindex.output.atomic import replacing
 from galindex.output.tables import check_suffix, write_table
-from galindex.results import Pictured, Results, Tabular
+from galindex.results import Galaxies, Galaxy, Pictured, Results, Tabular
 
 SHEET_SUFFIXES = (".png", ".html")
 
@@ -25,7 +26,10 @@ def check_output(output: Path, *, pictured: bool = True) -> None:
         raise GalindexError(f"Cannot write {output}: there is no folder {output.parent}. Create it first")
 
 
-def save(results: Sequence[Tabular], output: Path, provenance: Mapping[str, str]) -> None:
+def save(given: Tabular | Iterable[Any], output: Path, provenance: Mapping[str, str]) -> None:
+    results = [*given] if isinstance(given, Results) or not isinstance(given, Tabular) else [given]
+    if isinstance(given, Galaxies) or (results and all(isinstance(one, Galaxy) for one in results)):
+        results = [Galaxies(results)]
     pictured = [result for result in results if isinstance(result, Pictured)]
     check_output(output, pictured=len(pictured) == len(results))
     if output.suffix.lower() not in SHEET_SUFFIXES:

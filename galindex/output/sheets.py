@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
 from typing import NamedTuple
 
-from galindex.progress import log
+from galindex.progress import counted, log
 from galindex.results import (
     Drawings,
+    Galaxies,
     Galaxy,
     Gallery,
     Outlier,
@@ -141,6 +142,8 @@ def _sections(result: Pictured) -> Iterator[Section]:
                 yield Section(Outliers.TITLES[kind], [tile for one in found for tile in _outlier_tiles(one)])
     elif isinstance(result, Gallery):
         yield Section(f"{len(result.galaxies):,} of {result.total:,}", [*map(_tile, result.galaxies)])
+    elif isinstance(result, Galaxies):
+        yield Section(counted(len(result), "galaxy", "galaxies"), [*map(_tile, result)])
     elif isinstance(result, Drawings):
         yield Section(LEGEND, [_drawing_tile(*pair) for pair in result.pictured], DRAWING_SIDE)
     elif isinstance(result, Galaxy):

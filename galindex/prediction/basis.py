@@ -8,8 +8,7 @@ from scipy.linalg import cholesky, eigh, solve_triangular
 
 from galindex.model.folds import sample_rows
 from galindex.model.rbf import rbf_kernel
-from galindex.model.scaling import Scaling, fit_scaling, informative
-from galindex.model.weighing import fit_weighing, gains_for_labels, is_named_trait
+from galindex.model.weighing import is_named_trait, learning_scaling
 
 LANDMARKS, SCALING_ROWS = 1500, 3000
 KERNEL_WIDTH = 0.2  # the Gaussian's γ times the features' total variance
@@ -37,7 +36,7 @@ class Basis:
     """All that depends on the training rows and not on their values, so that columns can share it."""
 
     def __init__(self, features: np.ndarray, names: Sequence[str], rng: np.random.Generator) -> None:
-        self._scaling = _scaling(features[sample_rows(len(features), SCALING_ROWS, rng)], names)
+        self._scaling = learning_scaling(features[sample_rows(len(features), SCALING_ROWS, rng)], names)
         self._straight = np.flatnonzero([is_named_trait(name) for name in names])
         scaled = self._scaling(features)
         self._landmarks = scaled[landmarks := sample_rows(len(features), LANDMARKS, rng)]
@@ -81,15 +80,3 @@ class Basis:
         weights = self._axes @ (self._shrinking[:, best, None] * projected)
         left_out = values - errors[best]
         return Ridge(weights, mean - self._centre @ weights, left_out, left_out + centred / (len(values) - 1))
-
-
-def _scaling(features: np.ndarray, names: Sequence[str]) -> Scaling:
-    """In float32, with a weight of 0 for what is not used. The user's own vectors keep their geometry."""
-    usable = informative(features)
-    if "." in names[0]:
-        scaling, usable = fit_weighing(features, usable, names, "robust")
-    else:
-        scaling = Scaling(fit_scaling(features, "standard").centre, np.full(len(names), features.std() or 1))
-    weights = usable if scaling.weights is None else usable * scaling.weights * gains_for_labels(names)
-    centre, spread, weights = (part.astype(np.float32) for part in (scaling.centre, scaling.spread, weights))
-    return Scaling(centre, spread, scaling.limit, weights)

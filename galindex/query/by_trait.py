@@ -9,7 +9,7 @@ from galindex.catalogues.own_columns import EVENTS, TRAIT_PREFIX
 from galindex.errors import GalindexError
 from galindex.query.queries import galaxy_at
 from galindex.query.search import Request, passing_rows
-from galindex.results import Neighbour, Quality, Results, TraitResult
+from galindex.results import Galaxies, Neighbour, Quality, TraitResult
 from galindex.store.reader import Snapshot
 
 OBEYED = ("trait", "k", "count", "where", "workers")
@@ -17,8 +17,8 @@ OBEYED = ("trait", "k", "count", "where", "workers")
 
 def ranked_by_traits(snapshot: Snapshot, request: Request, *, has_query: bool) -> TraitResult:
     """By the product of the probabilities: the chance of having them all, if they were independent."""
-    options, pipeline = request.options, snapshot.manifest.pipeline
-    names = _trait_names(options["trait"])
+    options = request.options
+    names = trait_names(options["trait"])
     if has_query or request.like or request.unlike:
         raise GalindexError(
             "`trait=` ranks the collection with no query or example. To keep look-alikes that have a trait, "
@@ -27,14 +27,8 @@ def ranked_by_traits(snapshot: Snapshot, request: Request, *, has_query: bool) -
     given = (name for name, value in options.items() if value is not None and value is not False)
     if idle := [name for name in given if name not in (*OBEYED, "like", "unlike")]:
         raise GalindexError(f"`{idle[0]}=` needs a query, and a search by `trait=` has none; leave one out")
-    if not pipeline.measures_all:
-        raise GalindexError(
-            "an index of release 0.1 has no traits until `build()` reads its images again"
-            if pipeline.is_galaxy
-            else "traits are for images of galaxies, and this index holds none"
-        )
     rows = passing_rows(snapshot, options.get("where"))
-    scores = np.prod([snapshot.column(TRAIT_PREFIX + name)[rows] for name in names], axis=0)
+    scores = chance_of_all(snapshot, names)[rows]
     rows, scores = rows[np.isfinite(scores)], scores[np.isfinite(scores)]
     count = min(request.depth, len(rows))
     best = np.flatnonzero(scores >= np.partition(scores, -count)[-count]) if count else rows
@@ -43,10 +37,21 @@ def ranked_by_traits(snapshot: Snapshot, request: Request, *, has_query: bool) -
         Neighbour(**vars(galaxy_at(snapshot, rows[place])), distance=None, score=float(scores[place]))
         for place in best
     ]
-    return TraitResult(" and ".join(names), None, None, {}, False, None, Quality(), Results(listed), b"")
+    return TraitResult(" and ".join(names), None, None, {}, False, None, Quality(), Galaxies(listed), b"")
 
 
-def _trait_names(given: Any) -> list[str]:
+def chance_of_all(snapshot: Snapshot, traits: list[str]) -> np.ndarray:
+    """For each row number; NaN where the traits are withheld."""
+    if not (pipeline := snapshot.manifest.pipeline).measures_all:
+        raise GalindexError(
+            "an index of release 0.1 has no traits until `build()` reads its images again"
+            if pipeline.is_galaxy
+            else "traits are for images of galaxies, and this index holds none"
+        )
+    return np.prod([snapshot.column(TRAIT_PREFIX + name) for name in traits], axis=0)
+
+
+def trait_names(given: Any) -> list[str]:
     """`edge_on` may be written `Edge-on` or `trait_edge_on`, and several may be joined by commas."""
     names = []
     for text in (given if isinstance(given, str) else ",".join(map(str, given))).split(","):

@@ -16,9 +16,9 @@ from galindex.neighbours.exact import BATCH_QUERIES, GATHER_SHARE, Probe, Rankin
 from galindex.query import sky
 from galindex.query.doubts import doubt
 from galindex.query.explain import explanation
-from galindex.query.feedback import Feedback
+from galindex.query.feedback import Feedback, Hit
 from galindex.query.queries import Query, galaxy_at, quality_of
-from galindex.results import Classification, Neighbour, Results, SearchResult
+from galindex.results import Classification, Galaxies, Neighbour, SearchResult
 from galindex.store.reader import Snapshot
 
 SPARE_NEIGHBOURS = 2  # for the query itself and a copy
@@ -145,14 +145,19 @@ class Inquiry:
             groups = [(snapshot.present() if allowed is None else allowed) & part for part in (same, ~same)]
         found = [hit for group in groups for hit in self._listed(group)][: request.listed]
         neighbours = [
-            Neighbour(**vars(galaxy_at(snapshot, row)), distance=distance, score=score)
-            for row, distance, score in found
+            Neighbour(
+                **vars(galaxy_at(snapshot, row)),
+                distance=distance,
+                score=score,
+                example=example and example.record.id,
+            )
+            for row, distance, score, example in found
         ]
         if request.options.get("explain"):
-            for rank, (row, _, _) in enumerate(found):
-                alike, unlike = explanation(snapshot, self.query.features, row)
+            for rank, hit in enumerate(found):
+                alike, unlike = explanation(snapshot, (hit.example or self.query).features, hit.row)
                 neighbours[rank] = replace(neighbours[rank], alike=alike, unlike=unlike)
-        return SearchResult(**vars(verdict), neighbours=Results(neighbours), preview=self.query.preview)
+        return SearchResult(**vars(verdict), neighbours=Galaxies(neighbours), preview=self.query.preview)
 
     def voters(self) -> tuple[Ranking, list[str]]:
         """The nearest labelled galaxies and their labels. The query's own picture never votes."""
@@ -172,8 +177,7 @@ class Inquiry:
                 return ranking.take(other).take(slice(k)), labels[:k]
             copies = 2 * copies + 1
 
-    def _listed(self, allowed: np.ndarray | None) -> list[tuple[int, float, float | None]]:
-        """The row, distance and feedback score of each galaxy to list."""
+    def _listed(self, allowed: np.ndarray | None) -> list[Hit]:
         request = self._request
         limit = math.inf if (furthest := request.options.get("max_distance")) is None else furthest
         if request.like or request.unlike:
@@ -185,7 +189,7 @@ class Inquiry:
             ranking = self._without_left_out(self._probe.within(limit, allowed))
         else:
             ranking = self._nearest(request.listed, allowed)
-        return [(row, float(far), None) for row, far in zip(*ranking, strict=True) if far <= limit]
+        return [Hit(row, float(far)) for row, far in zip(*ranking, strict=True) if far <= limit]
 
     def _nearest(self, k: int, allowed: np.ndarray | None) -> Ranking:
         ranking = self._without_left_out(self._overall)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from galindex.errors import GalindexError
+from galindex.errors import GalindexError, NearMissError
 from galindex.store.reader import Snapshot
 
 MATCH_ARCSEC = 10.0
@@ -34,11 +34,12 @@ def row_at(snapshot: Snapshot, ra: float | str | None, dec: float | str | None, 
     if len(rows):
         return int(rows[angles.argmin()])
     rows, angles = separations(snapshot, *position, 3600)
-    nearest = ", nor within a degree; check the position, or fetch it with `survey=`"
-    if len(rows):
-        name = snapshot.record(rows[angles.argmin()]).id
-        nearest = (
-            f"; the nearest is {name}, {angles.min():.0f} arcsec away: "
-            "use its id, a larger `radius=`, or fetch it with `survey=`"
-        )
-    raise GalindexError(f"no indexed galaxy is within {arcsec:g} arcsec of {ra}, {dec}{nearest}")
+    missed = f"no indexed galaxy is within {arcsec:g} arcsec of {ra}, {dec}"
+    if not len(rows):
+        raise GalindexError(f"{missed}, nor within a degree; check the position, or fetch it with `survey=`")
+    name = snapshot.record(rows[angles.argmin()]).id
+    raise NearMissError(
+        f"{missed}; the nearest is {name}, {angles.min():.0f} arcsec away: "
+        "use its id, a larger `radius=`, or fetch it with `survey=`",
+        name,
+    )

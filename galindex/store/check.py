@@ -5,6 +5,7 @@ from pathlib import Path
 from galindex.errors import DamagedIndexError
 from galindex.progress import progress
 from galindex.store import environment, layout, vector_files
+from galindex.store.hunts import HuntFile
 from galindex.store.reader import Reader
 
 RESTORE = "restore the index from a copy, or build it again in a new folder"
@@ -26,6 +27,7 @@ def check_index(folder: Path, reader: Reader) -> None:
                     raise DamagedIndexError(f"{store} has been altered, in its {table}; {RESTORE}")
                 advance(1)
         vector_files.verify(folder, manifest.searched_files, snapshot.mapped.parts)
+    HuntFile(folder).check()
 
 
 def _broken_page(folder: Path) -> str | None:

@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary, finalize
 
 import lmdb
 
-from galindex.errors import DamagedIndexError, GalindexError
+from galindex.errors import DamagedIndexError, GalindexError, UnwritableError
 from galindex.store import layout
 
 T = TypeVar("T")
@@ -96,6 +96,11 @@ def shared_environment(folder: Path) -> "Environment":
         environment = _shared.get(identity) or Environment(folder)
         _shared[identity] = environment
         return environment
+
+
+def check_writable(folder: Path) -> None:
+    if not shared_environment(folder).writable:
+        raise UnwritableError(f"{folder} is read-only; copy it to a local disk where you can write")
 
 
 def _table_names() -> list[str]:

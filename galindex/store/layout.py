@@ -18,6 +18,7 @@ FORMAT_VERSION = 2
 STORE_FOLDER = "store"
 VECTOR_FOLDER = "vectors"
 ARRAY_FOLDER = "arrays"
+HUNT_FILE = "hunts.sqlite"
 WRITER_LOCK = "writer.lock"
 WORK_LIST = "work-list"
 
@@ -69,10 +70,11 @@ class Record(NamedTuple):
     former_id: str | None = None  # the file's name, which still finds a galaxy that a table has named
     measured: dict[str, Any] | None = None  # the other `cutout_*` columns, without that prefix
     traits: dict[str, Any] | None = None  # the `trait_*` columns and `withheld`
+    displaced: list[Any] | None = None  # under a label of the user's own: the tables' label and its source
 
     def encode(self) -> bytes:
         is_bare = not self.path and self.label_source is None and not self.overruled and not self.content
-        return orjson.dumps(self[:6] if is_bare else self[:])
+        return orjson.dumps(self[:6] if is_bare else self[:] if self.displaced else self[:-1])
 
     def described(self, description: Description) -> "Record":
         """With what was measured. A table's position outranks the header's."""

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import lmdb
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from galindex.errors import DamagedIndexError, GalindexError
 from galindex.model.classifier import VOTE
@@ -31,7 +32,6 @@ class Snapshot(View):
         self, environment: Environment, txn: lmdb.Transaction, folder: Path, cache: dict[Hashable, Any]
     ) -> None:
         self.folder = folder
-        self.revision: int = txn.id()
         self._cache = cache
         manifest = self.cached("manifest", lambda: _published(environment, txn, folder))
         super().__init__(environment, txn, manifest)
@@ -39,6 +39,11 @@ class Snapshot(View):
             "vectors", lambda: vector_files.mapped(folder, manifest.searched_files, manifest.rows)
         )
         self.vectors = self.mapped.parts["vectors"]
+
+    @property
+    def revision(self) -> int:
+        """A hash, since a count would repeat in an index that is built again. JavaScript holds 53 bits."""
+        return self.cached("revision", lambda: xxh3_64_intdigest(self.manifest.encode()) >> 11)
 
     @property
     def fitted(self) -> Fitted:

@@ -13,7 +13,7 @@ from typing import TypeVar
 import filelock
 import lmdb
 
-from galindex.errors import GalindexError
+from galindex.errors import GalindexError, UnwritableError
 from galindex.features.pipeline import Pipeline
 from galindex.store import environment, layout, vector_files
 from galindex.store.edit import Edit
@@ -206,15 +206,15 @@ def writing(folder: Path, *, create_for: Sequence[str] | None = None) -> Iterato
     With `create_for`, the absolute paths of a build's sources, an index is started if there is none.
     """
     if system := environment.network_file_system(folder):
-        raise GalindexError(
+        raise UnwritableError(
             f"{folder} is on a network file system ({system}), where writing could corrupt the index. "
             "Build or ingest on a local disk, then copy the finished folder here: searching it here is safe"
         )
     try:
         if create_for is not None and not environment.data_file(folder).exists():
             _claim(folder, create_for)
-        elif not environment.shared_environment(folder).writable:
-            raise GalindexError(f"{folder} is read-only; copy it to a place where you can write")
+        else:
+            environment.check_writable(folder)
         with filelock.FileLock(folder / layout.WRITER_LOCK, blocking=False):
             if not (folder / layout.STORE_FOLDER).exists():
                 environment.create_store(folder)
@@ -225,14 +225,14 @@ def writing(folder: Path, *, create_for: Sequence[str] | None = None) -> Iterato
             finally:
                 writer.tidy()
     except filelock.Timeout:
-        raise GalindexError(
+        raise UnwritableError(
             f"another build, ingest or remove is writing to {folder}; try again when it has finished"
         ) from None
     except (OSError, lmdb.Error) as error:
         cause = getattr(error, "strerror", None) or str(error)
         if getattr(error, "errno", None) == errno.ENOSPC or "Input/output" in cause:
             cause += " (is the disk full?)"  # LMDB reports a short write as an input/output error
-        raise GalindexError(
+        raise UnwritableError(
             f"cannot write to {folder}: {cause}. What was committed is safe; put that right and run the same "
             "command to resume"
         ) from error

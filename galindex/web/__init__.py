@@ -1,1 +1,1 @@
-"""The web page and its JSON API. They only call the library, and never change the index."""
+"""The web page and its JSON API. They only call the library."""

@@ -1,4 +1,4 @@
-"""Keeping other web sites from using the server through a visitor's browser."""
+"""Keeping other web sites, and other people on the machine or network, from using the server."""
 
 import ipaddress
 import socket
@@ -6,11 +6,19 @@ from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-cache",
 }
+NO_TOKEN = "this needs the token: open the address that `galindex serve` printed, with its ?token="
+READING_POSTS = ("/api/uploads",)
+
+
+def needs_token(method: str, path: str, bound: str) -> bool:
+    """Writing always does, since a login node's loopback is shared. The page's own files never do."""
+    is_reading = method in ("GET", "HEAD") or path in READING_POSTS
+    return not (is_reading and (is_loopback(bound) or not path.startswith("/api/")))
 
 
 def is_loopback(name: str) -> bool:

@@ -22,11 +22,11 @@ def serve(index: PathLike = DEFAULT_INDEX, *, port: int = 8000, host: str = "127
             f"the web page needs {error.name}, so in galindex's source folder, run `pip install '.[web]'`"
         ) from error
     with Index(index) as opened, _listening(host, port) as listener:
-        server = uvicorn.Server(uvicorn.Config(create_app(opened, host=host), log_level="warning"))
+        server = uvicorn.Server(uvicorn.Config(app := create_app(opened, host=host), log_level="warning"))
         if not is_loopback(host):
-            log.warning("There is no password: anyone who can reach this address can see the index.")
+            log.warning("The token crosses the network unencrypted; an SSH tunnel is safer.")
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
-        log.info(f"Serving {len(opened):,} galaxies at {address} (Ctrl+C stops)")
+        log.info(f"Serving {len(opened):,} galaxies at {address}?token={app.state.token} (Ctrl+C stops)")
         with suppress(KeyboardInterrupt):
             server.run([listener])
 

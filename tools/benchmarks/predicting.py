@@ -42,8 +42,9 @@ class _Column:
         has = values <= 10 if name == "T" else values >= 0
         self.ids, self.features = np.array(described.ids)[has], described.values[has]
         self.values = values[has] if cut is None else (values[has] >= cut).astype(float)
-        self.is_new = np.isin(self.ids, [one.path.stem for one in unseen(data)])
-        self.known = np.random.default_rng(0).permutation(np.flatnonzero(~self.is_new))[:MOST_KNOWN]
+        is_new = np.isin(self.ids, [one.path.stem for one in unseen(data)])
+        self.is_new = is_new & np.isin(self.ids, self.index.descriptors(where="withheld is None").ids)
+        self.known = np.random.default_rng(0).permutation(np.flatnonzero(~is_new))[:MOST_KNOWN]
 
     def predicted(self, known: np.ndarray) -> np.ndarray:
         told = np.full(len(self.ids), np.nan)

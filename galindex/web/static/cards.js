@@ -1,24 +1,22 @@
 // The pieces that show one galaxy.
 
-import { button, byId, el, value } from "./dom.js";
-import { colourOf, searchFor } from "./state.js";
+import { el, percent, value } from "./dom.js";
+import { picture } from "./pictures.js";
+import { colourOf, index, searchFor } from "./state.js";
 
 export const dot = (label) => el("i.dot", { style: { background: colourOf(label) } });
 
 export const labelled = (label, traitClass) =>
   el("span.label", {}, dot(label), label ?? (traitClass ? `model: ${traitClass}` : "no label"));
 
-export const picture = (preview) =>
-  preview ? el("img.picture", { src: preview, alt: "", draggable: "false" }) : el("span.picture.absent", {}, "no picture");
-
-export function card(galaxy, { figure, remark, actions } = {}) {
+export function card(galaxy, { figure, remark, actions, onclick } = {}) {
   return el(
     "li.card",
     { "data-id": galaxy.id },
     el(
       "a",
-      { href: searchFor({ id: galaxy.id }), title: `Find galaxies like ${galaxy.id}` },
-      el("span.frame", {}, picture(galaxy.preview), figure && el("span.figure", {}, figure)),
+      { href: searchFor({ id: galaxy.id }), title: onclick ? galaxy.id : `Find galaxies like ${galaxy.id}`, onclick },
+      el("span.frame", {}, picture(galaxy.preview, galaxy.id), figure && el("span.figure", {}, figure)),
       el("span.line", {}, el("b", {}, galaxy.id)),
       el("span.line", {}, labelled(galaxy.label, galaxy.trait_class)),
       remark && el("span.line", {}, el("span", {}, remark)),
@@ -29,15 +27,38 @@ export function card(galaxy, { figure, remark, actions } = {}) {
 
 export const grid = (cards) => el("ul.grid", { onkeydown: moveFocus }, cards);
 
-export function facts({ ra, dec, quality, columns, ...rest }) {
+export const facts = (galaxy) => [traits(galaxy), skyLinks(galaxy), values(galaxy)];
+
+export const bars = (rows) =>
+  el("ul.votes", {}, rows.map(({ name, shown, share, colour, title }) =>
+    el("li", { title }, el("span", {}, name), el("span", {}, shown), el("i", { style: { width: percent(share), background: colour } })),
+  ));
+
+function traits(galaxy) {
+  if (!galaxy.trait_class) return galaxy.trait_class === null && el("p.hint", {}, `No traits: ${galaxy.withheld}.`);
+  const rows = Object.entries(index.traits).map(([name, event]) => {
+    const share = galaxy[`trait_${name}`];
+    return { name: name.replace("_", "-"), shown: percent(share), share, title: `The probability that ${event}` };
+  });
+  return el("div.traits", {}, el("h3", {}, "By the model"), el("p", {}, `${galaxy.trait_class}, T = ${galaxy.trait_t_type.toFixed(1)}`), bars(rows));
+}
+
+function skyLinks({ ra, dec }) {
+  if (ra === null) return null;
+  const [east, north] = [ra.toFixed(5), `${dec < 0 ? "" : "%2B"}${dec.toFixed(5)}`];
+  const sites = {
+    "Legacy Survey": `www.legacysurvey.org/viewer?ra=${east}&dec=${dec.toFixed(5)}&zoom=14`,
+    SIMBAD: `simbad.cds.unistra.fr/simbad/sim-coo?Coord=${east}%20${north}&Radius=30&Radius.unit=arcsec`,
+    NED: `ned.ipac.caltech.edu/conesearch?search_type=Near%20Position%20Search&in_csys=Equatorial&in_equinox=J2000&coordinates=${east}d%20${north}d&radius=0.5`,
+  };
+  return el("p.links", {}, Object.entries(sites).map(([name, site]) => el("a", { href: `https://${site}`, target: "_blank", rel: "noreferrer" }, name)));
+}
+
+function values({ ra, dec, quality, columns }) {
   const rows = [
     ["RA", ra?.toFixed(5)],
     ["Dec", dec?.toFixed(5)],
     ...Object.entries(columns ?? {}),
-    ...Object.entries(rest)
-      .filter(([name]) => name.startsWith("trait_"))
-      .map(([name, cell]) => [name, typeof cell === "number" ? cell.toFixed(name === "trait_t_type" ? 1 : 2) : cell]),
-    ["No traits", rest.trait_class === null ? rest.withheld : null],
     [quality.proxy ? "Radius (px, a proxy)" : "Radius (px)", quality.radius?.toFixed(1)],
     ["Radius (arcsec)", quality.radius_arcsec?.toFixed(2)],
     ["Axis ratio", quality.axis_ratio?.toFixed(2)],
@@ -50,36 +71,6 @@ export function facts({ ra, dec, quality, columns, ...rest }) {
     ["Flags", quality.flags.join(", ") || null],
   ].filter(([, cell]) => cell !== null && cell !== undefined);
   return el("dl.facts", {}, rows.map(([name, cell]) => [el("dt", {}, name), el("dd", {}, value(cell))]));
-}
-
-export function showComparison(result, neighbour) {
-  const dialog = byId("details");
-  const signed = (number) => `${number < 0 ? "−" : "+"}${Math.abs(number).toFixed(1)}`;
-  const quantities = (title, listed) =>
-    listed.length > 0 && [
-      el("tr", {}, el("th", {}, title), el("th", {}, "query"), el("th", {}, "this")),
-      listed.map((one) =>
-        el("tr", {}, el("td", {}, one.words || one.name), el("td", {}, signed(one.query)), el("td", {}, signed(one.neighbour))),
-      ),
-    ];
-  const figure = (preview, caption) => el("figure", {}, picture(preview), el("figcaption", {}, caption));
-  dialog.replaceChildren(
-    el(
-      "div",
-      {},
-      el("div.heading", {}, el("h2", {}, neighbour.id), button("Close", () => dialog.close())),
-      el(
-        "div.pair",
-        {},
-        figure(result.preview, `The query, ${result.query}`),
-        figure(neighbour.preview, [labelled(neighbour.label, neighbour.trait_class), ` at distance ${neighbour.distance.toFixed(3)}`]),
-      ),
-      el("table", {}, quantities("Alike in", neighbour.alike), quantities("Unlike in", neighbour.unlike)),
-      el("p.hint", {}, "In spreads from the collection's mean."),
-      facts(neighbour),
-    ),
-  );
-  dialog.showModal();
 }
 
 function moveFocus(event) {

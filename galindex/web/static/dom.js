@@ -39,3 +39,27 @@ export const select = (label, choices, chosen, onchange) =>
     { "aria-label": label, onchange: (event) => onchange(event.target.value) },
     choices.map(([key, text]) => el("option", { value: key, selected: key === chosen ? "" : null }, text)),
   );
+
+export const percent = (share) => `${Math.round(100 * share)}%`;
+
+// The server's messages start in lower case, and may start with a user's own name for something.
+export const sentence = (message) =>
+  message
+    .replace(/^(--where|`where=`)/, "The filter")
+    .replace(/^(no|the|this|give|another|there|a|cannot) /, (word) => word[0].toUpperCase() + word.slice(1))
+    .replaceAll("`", "");
+
+export const described = (text, key) => ({ "aria-label": text, title: key ? `${text} (key ${key})` : text, "data-key": key });
+
+// A key presses the button that names it: on the card in focus, or else anywhere in the view.
+export function pressShortcut(event) {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+  if (event.target.matches?.("input:is([type=text], [type=search]), select")) return;
+  const scope = document.querySelector("dialog[open]") ?? byId("view");
+  const key = event.key === "=" ? "+" : event.key.toLowerCase();
+  const named = `[data-key="${CSS.escape(key)}"]`;
+  const target = event.target.closest?.(".card")?.querySelector(named) ?? scope.querySelector(`${named}:not(.card *, [hidden] *)`);
+  if (!target) return;
+  event.preventDefault();
+  target.click();
+}

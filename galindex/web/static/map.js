@@ -1,9 +1,11 @@
 // The map: dots coloured by label, which turn into pictures where there is room.
 
-import { labelled, picture } from "./cards.js";
+import { labelled } from "./cards.js";
+import { nothingPasses } from "./controls.js";
 import { button, count, el, galaxies, heading } from "./dom.js";
-import { nothingPasses } from "./gallery.js";
-import { api, colourOf, go, index, only, searchFor } from "./state.js";
+import { picture } from "./pictures.js";
+import { api } from "./server.js";
+import { colourOf, go, index, searchFor, where } from "./state.js";
 
 const THUMBNAIL = 56;
 const PICTURE_ZOOM = 2;
@@ -15,9 +17,9 @@ let camera = { ...WHOLE };
 let cameraKey = "";
 
 export async function map(parameters, signal) {
-  const points = await api("map", `?${only("where")}`, { signal });
+  const points = await api("map", { where: where() }, { signal });
   if (!points.total) return nothingPasses();
-  const key = `${index.revision} ${only("where")}`;
+  const key = `${points.x[0]} ${where()}`;
   if (key !== cameraKey) [camera, cameraKey] = [{ ...WHOLE }, key];
   const chart = new Chart(points, signal);
   const shown = points.ids.length;
@@ -167,7 +169,7 @@ class Chart {
     if (!this.images.has(n) && index.families.length) {
       const image = Object.assign(new Image(), { onload: () => this.redraw() });
       this.images.set(n, image);
-      api("galaxy", `?${new URLSearchParams({ id: this.points.ids[n] })}`, { signal: this.signal }).then(
+      api("galaxy", { id: this.points.ids[n] }, { signal: this.signal }).then(
         (galaxy) => (image.src = galaxy.preview),
         () => {}, // it stays a dot
       );

@@ -1,50 +1,55 @@
 // The address holds the whole state of a view, so that Back and bookmarks work.
 
+import { query } from "./server.js";
+
 const PALETTE = ["#f2a65a", "#62b6f7", "#e77fb3", "#6fd6a8", "#b79cff", "#e9dc6b", "#f4776e", "#66d9e3", "#b5d67a", "#d9b8a0"];
 const UNLABELLED = "#667085";
+export const FILTERS = ["where", "label", "unlabelled", "has"];
 
-export const index = { classes: {} };
+export const index = { classes: {}, order: [] };
 
 export const current = () => new URLSearchParams(location.search);
 
-// An address made of `base` with some keys changed. Null removes a key, and an array repeats it.
-export function address(changes, base = current()) {
-  const parameters = new URLSearchParams(base);
-  for (const [key, values] of Object.entries(changes)) {
-    parameters.delete(key);
-    for (const one of [values].flat()) if (one !== null && one !== "") parameters.append(key, one);
-  }
-  return `?${parameters}`;
+// An address made of `base` with some keys changed.
+export const address = (changes, base = current()) => query(changes, base);
+
+export const only = (...keys) => new URLSearchParams([...current()].filter(([key]) => keys.includes(key)));
+
+export const searchFor = (asked) => address(asked, only(...FILTERS, "k"));
+
+export const unfiltered = () => address(Object.fromEntries(FILTERS.map((key) => [key, null])));
+
+// The typed condition, the label and the traits, as one.
+export function where() {
+  const parameters = current();
+  const parts = [
+    parameters.get("where"),
+    parameters.has("label") && `label == ${JSON.stringify(parameters.get("label"))}`,
+    parameters.has("unlabelled") && "label is None",
+    ...parameters.getAll("has").map((trait) => `trait_${trait} > 0.5`),
+  ].filter(Boolean);
+  return parts.length > 1 ? parts.map((part) => `(${part})`).join(" and ") : (parts[0] ?? null);
 }
 
-export function only(...keys) {
-  return new URLSearchParams([...current()].filter(([key]) => keys.includes(key)));
-}
+// What Back and a reload restore, beside the address.
+export const remember = (values, target) => history.replaceState({ ...history.state, ...values }, "", target);
 
-export const searchFor = (query) => address(query, only("where", "k"));
-
-export function go(target) {
-  history.replaceState({ scroll: scrollY }, "");
-  if (target !== (location.search || "?")) history.pushState(null, "", target);
-  else history.replaceState(null, "");
+export function go(target, state = null) {
+  remember({ scroll: scrollY });
+  if (target !== (location.search || "?")) history.pushState(state, "", target);
+  else history.replaceState(state, "");
   dispatchEvent(new PopStateEvent("popstate"));
 }
 
-export async function api(route, query = "", options = {}) {
-  let response;
-  try {
-    response = await fetch(`api/${route}${query}`, options);
-  } catch (error) {
-    if (error.name === "AbortError") throw error;
-    throw new Error("The server does not answer. Check that galindex serve is still running.");
-  }
-  if (response.ok) return response.json();
-  const reply = await response.json().catch(() => ({}));
-  throw new Error(reply.error ?? `The server failed (${response.status}). Its terminal may say why.`);
+// Classes keep the place in which this browser first met them, and with it their colour.
+export function meet(classes) {
+  const known = JSON.parse(localStorage.getItem(`classes ${index.name}`) ?? "[]");
+  index.order = [...new Set([...known, ...classes])];
+  localStorage.setItem(`classes ${index.name}`, JSON.stringify(index.order));
 }
 
 export function colourOf(label) {
-  const position = label === null ? -1 : Object.keys(index.classes).indexOf(label);
+  const position = index.order.indexOf(label);
   if (position < 0) return UNLABELLED;
   return PALETTE[position] ?? `hsl(${(position * 137.5) % 360} 60% 68%)`;
 }

@@ -1,0 +1,166 @@
+"""The commands that take the user's verdicts and labels."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+import galindex
+from galindex.cli import options
+from galindex.cli.options import DEFAULT_INDEX
+from galindex.cli.printing import print_table, printable, report
+from galindex.errors import GalindexError
+from galindex.progress import counted, log
+
+if TYPE_CHECKING:
+    from galindex.results import Galaxies
+
+Count = Annotated[int | None, Option(metavar="N", help="How many to list. [default: 20]")]
+Where = Annotated[str | None, Option(metavar="FILTER", help="Only galaxies that pass.")]
+LISTED = 20
+
+
+def hunt(
+    name: Annotated[str | None, Argument(metavar="[NAME]", help="With none, the hunts are listed.")] = None,
+    index: options.IndexFolder = DEFAULT_INDEX,
+    like: Annotated[list[str] | None, Option(metavar="ID-or-IMAGE", help="Wanted; may be repeated.")] = None,
+    unlike: Annotated[list[str] | None, Option(metavar="ID-or-IMAGE", help="Not wanted; the same.")] = None,
+    trait: Annotated[list[str] | None, Option(metavar="NAME", help="Start from ring, bar, merger...")] = None,
+    verdicts: Annotated[
+        Path | None, Option(metavar="TABLE", help="Columns id and verdict (yes, no).")
+    ] = None,
+    unmark: Annotated[list[str] | None, Option(metavar="ID", help="Take back its verdict.")] = None,
+    undo: Annotated[bool, Option("--undo", help="Take back the last verdicts given.")] = False,
+    count: Count = None,
+    where: Where = None,
+    random: Annotated[bool, Option("--random", help="Draw all at random, to learn what remains.")] = False,
+    found: Annotated[bool, Option("--found", help="List the finds, and no candidates.")] = False,
+    remaining: Annotated[bool, Option("--remaining", help="Estimate how many are unfound.")] = False,
+    delete: Annotated[bool, Option("--delete", help="Forget the hunt and its verdicts.")] = False,
+    format: options.Format = "table",
+    output: options.SheetOutput = None,
+) -> None:
+    """Find all the galaxies of one kind: save verdicts, and list what to look at next.
+
+    \b
+    Examples:
+      galindex hunt rings --like ring1.jpg --like PGC0002331 --output next.png
+      galindex hunt rings --like PGC0000212 --unlike PGC0000218 --output next.png
+      galindex hunt rings --found --output rings.fits
+    """
+    marks = {"like": like, "unlike": unlike, "trait": trait, "verdicts": verdicts}
+    changes, listing = {**marks, "unmark": unmark, "undo": undo}, {"count": count, "random": random}
+    modes = {"found": found, "remaining": remaining, "delete": delete}
+    if name is None:
+        _refuse({**changes, **listing, **modes, "where": where}, "needs the name of a hunt")
+    for mode in (mode for mode, is_on in modes.items() if is_on):
+        idle = {**changes, "where": where, "output": output} if delete else {}
+        _refuse({**listing, **modes, mode: None, **idle}, f"does not go with --{mode}")
+    with galindex.open(index) as opened:
+        options.check_output(opened, output, verdicts, pictured=not (name is None or remaining))
+        if name is None:
+            return _show_rows(opened, opened.hunts(), format, output, "There are no hunts yet.")
+        chosen = opened.hunt(name)
+        if delete:
+            return chosen.delete()
+        if undo:
+            log.info(f"Took back {counted(len(chosen.undo()), 'verdict', 'verdicts')}.")
+        chosen.unmark(unmark or ())
+        chosen.mark(like, unlike, trait=trait or None, verdicts=verdicts)
+        if remaining:
+            return _show_rows(opened, chosen.remaining(where=where), format, output)
+        listed: Galaxies[Any] = (
+            chosen.found(where=where)
+            if found
+            else chosen.next(LISTED if count is None else count, where=where, random=random)
+        )
+        progress = chosen.progress()
+        log.info(f"{printable(chosen.name)}: {progress.found:,} found among {progress.seen:,} seen.")
+        _show_galaxies(opened, listed, format, output)
+
+
+def label(
+    labels: Annotated[list[str] | None, Argument(metavar="[ID=CLASS]...", help="Labels to store.")] = None,
+    index: options.IndexFolder = DEFAULT_INDEX,
+    withdraw: Annotated[list[str] | None, Option(metavar="ID", help="Take back your label.")] = None,
+    skip: Annotated[list[str] | None, Option(metavar="ID", help="Do not list it; may be repeated.")] = None,
+    count: Count = None,
+    where: Where = None,
+    format: options.Format = "table",
+    output: options.SheetOutput = None,
+) -> None:
+    """Store your labels, and list the galaxies most worth the next ones.
+
+    `galindex classify` then types the rest. `galindex serve` does the same with one key for each galaxy.
+
+    \b
+    Examples:
+      galindex label --output next.png
+      galindex label PGC0000212=spiral "PGC0000218=edge-on spiral"
+    """
+    with galindex.open(index) as opened:
+        options.check_output(opened, output)
+        given = dict(_id_and_class(opened, text) for text in labels or ())
+        if given or withdraw:
+            log.info(f"Changed {counted(opened.label(given, withdraw=withdraw or ()), 'label', 'labels')}.")
+        listed = opened.to_label(LISTED if count is None else count, where=where, skip=skip or ())
+        log.info(f"{opened.label_accuracy(where=where)}.")
+        _show_galaxies(opened, listed, format, output)
+
+
+def _id_and_class(index: "galindex.Index", text: str) -> tuple[str, str]:
+    """Either may hold an equals sign."""
+    splits = [(text[:place], text[place + 1 :]) for place, sign in enumerate(text) if sign == "="]
+    if not splits:
+        raise GalindexError(f"{text!r} is not ID=CLASS; for a table, use `ingest(labels=)`")
+    return next((split for split in splits if split[0] in index), splits[0])
+
+
+def _refuse(given: dict[str, Any], reason: str) -> None:
+    if name := next(
+        (name for name, value in given.items() if value is not None and value is not False), None
+    ):
+        raise GalindexError(f"--{name} {reason}")
+
+
+def _show_rows(
+    index: "galindex.Index", result: Any, format: str, output: Path | None, empty: str = ""
+) -> None:
+    if output:
+        index.save([result], output)
+    rows = result.to_rows()
+
+    def show() -> None:
+        if empty and rows:
+            print_table([*rows[0]], ([*row.values()] for row in rows))
+        else:
+            print(empty or f"{str(result).capitalize()}.")
+
+    report(format, lambda: rows, lambda: rows, show)
+
+
+def _show_galaxies(
+    index: "galindex.Index", listed: "Galaxies[Any]", format: str, output: Path | None
+) -> None:
+    if output:
+        index.save(listed, output)
+    rows = (
+        (
+            one.id,
+            getattr(one, "score", None),
+            one.label,
+            one.trait_class,
+            "drawn at random" * bool(getattr(one, "chance", 0)),
+        )
+        for one in listed
+    )
+    report(
+        format,
+        lambda: [one.to_dict() for one in listed],
+        listed.to_rows,
+        lambda: (
+            print_table(("id", "score", "label", "trait_class", "remark"), rows)
+            if listed
+            else print("No galaxy is left.")
+        ),
+    )

@@ -1,0 +1,138 @@
+// Labelling: one galaxy at a time, one key for each class. The next ones are fetched ahead.
+
+import { dot } from "./cards.js";
+import { barred, downloads } from "./controls.js";
+import { button, count, el, heading, notice, percent } from "./dom.js";
+import { send, waiting } from "./outbox.js";
+import { look, original, viewer } from "./pictures.js";
+import { api, complain } from "./server.js";
+import { index, meet, where } from "./state.js";
+
+const KEYS = "1234567890abcdefghijklmnpqrtvwxyz"; // s skips, u undoes and o shows the overlay
+const [AHEAD, REFILL] = [3, 4];
+const done = []; // for Undo: each galaxy, and whether it was skipped
+
+const stored = (name) => JSON.parse(localStorage.getItem(`${name} ${index.name}`) ?? "[]");
+const store = (name, values) => localStorage.setItem(`${name} ${index.name}`, JSON.stringify(values));
+
+export async function label(parameters, signal) {
+  if (barred()) return barred();
+  const [stage, choices, score] = [el("div.stage"), el("div.classes"), el("div", { role: "status" })];
+  const queue = newQueue(signal);
+  const undo = button("Undo", takeBack, { "data-key": "u", title: "Key u" });
+
+  async function show() {
+    undo.disabled = !done.length;
+    if (!queue.galaxies.length) {
+      stage.replaceChildren(el("p.loading", {}, "Choosing…"));
+      await queue.fill();
+    }
+    const [galaxy] = queue.galaxies;
+    stage.replaceChildren(galaxy ? viewer([galaxy], [galaxy.id]) : finished());
+    if (queue.galaxies.length <= AHEAD) queue.fill().catch((error) => complain("No more could be chosen", error));
+  }
+
+  // With no class, the galaxy is skipped.
+  function answer(name) {
+    const galaxy = queue.galaxies.shift();
+    if (!galaxy) return;
+    done.push({ galaxy, isSkipped: !name });
+    if (name) send("labels", {}, { labels: { [galaxy.id]: name } });
+    else store("skipped", [...stored("skipped"), galaxy.id]);
+    show().catch((error) => complain("No more could be chosen", error));
+  }
+
+  function takeBack() {
+    const { galaxy, isSkipped } = done.pop();
+    if (isSkipped) store("skipped", stored("skipped").filter((id) => id !== galaxy.id));
+    else send("labels", {}, { labels: { [galaxy.id]: null } });
+    queue.galaxies.unshift(galaxy);
+    show();
+  }
+
+  function finished() {
+    const revisit = () => {
+      store("skipped", []);
+      show();
+    };
+    return notice("Nothing is left to label", "Every galaxy that passes the filter has a label, or was skipped.",
+      stored("skipped").length > 0 && button("Show the skipped ones", revisit));
+  }
+
+  // A class keeps its key for as long as the view is open.
+  let classes = [];
+  function showClasses() {
+    const named = [...Object.keys(index.classes), ...stored("named")];
+    meet(named);
+    classes = [...new Set([...classes, ...index.order.filter((name) => named.includes(name))])];
+    choices.replaceChildren(...classes.map((name, place) =>
+      button([el("kbd", {}, KEYS[place]), dot(name), name], () => answer(name), { "data-key": KEYS[place] }),
+    ));
+  }
+
+  const showScore = () =>
+    api("labels/accuracy", { where: where() }, { signal }).then(
+      (reply) => score.replaceChildren(...scored(reply)),
+      (error) => complain("The accuracy is out of date", error),
+    );
+  let resting;
+  addEventListener("saved", () => {
+    clearTimeout(resting);
+    resting = setTimeout(showScore, 300);
+  }, { signal });
+  showClasses();
+  await Promise.all([show(), showScore()]);
+  return [
+    heading("Label", "Give each galaxy a class with its key. The next is the one that should teach the most.",
+      downloads("Type the rest", "labels/download", { where: where() }, "types", { pictured: false })),
+    el("div.labelling", {}, stage, el("aside", { "aria-label": "Classes" },
+      choices,
+      classForm(showClasses, !classes.length),
+      el("div.tools", {}, button("Skip", () => answer(null), { "data-key": "s", title: "Key s" }), undo),
+      score,
+    )),
+  ];
+}
+
+function newQueue(signal) {
+  const galaxies = [];
+  let filling = null;
+  async function extend() {
+    const unsaved = waiting().flatMap(({ json }) => Object.keys(json.labels ?? {}));
+    const skip = [...stored("skipped"), ...unsaved, ...galaxies.map(({ id }) => id)];
+    const chosen = await api("labels/next", {}, { json: { count: REFILL, where: where(), skip }, signal });
+    for (const galaxy of chosen.filter(({ id }) => !galaxies.some((one) => one.id === id))) {
+      galaxies.push(galaxy);
+      if (galaxy.preview) original(galaxy.id, look);
+    }
+  }
+  return { galaxies, fill: () => (filling ??= extend().finally(() => (filling = null))) };
+}
+
+function classForm(onchange, isFirst) {
+  const names = el("input", {
+    type: "text",
+    required: "",
+    autofocus: isFirst ? "" : null,
+    placeholder: isFirst ? "Classes: smooth, spiral, edge-on" : "More classes",
+    "aria-label": "New classes, between commas",
+  });
+  function onsubmit(event) {
+    event.preventDefault();
+    const known = new Set([...Object.keys(index.classes), ...stored("named")]);
+    store("named", [...stored("named"), ...names.value.split(",").map((name) => name.trim()).filter((name) => name && !known.has(name))]);
+    Object.assign(names, { value: "", placeholder: "More classes" }).blur();
+    onchange();
+  }
+  return el("form.naming", { onsubmit }, names, el("button", {}, "Add"));
+}
+
+function scored({ labelled, checked, accuracy, low, high }) {
+  return [
+    el("h3", {}, `${count(labelled)} labelled`),
+    accuracy === null ? "" : el("p.verdict", {}, el("b", {}, `${percent(accuracy)} right`), ` (${percent(low)} to ${percent(high)})`),
+    el("p.hint", {}, accuracy === null
+      ? "Every fifth galaxy is drawn at random. After about 25 labels, those show how often the vote is right."
+      : `On the ${count(checked)} that were drawn at random, each typed by the other labels. The range is a 95% interval.`),
+  ];
+}
