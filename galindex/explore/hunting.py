@@ -29,6 +29,7 @@ class Choice(NamedTuple):
     row: int
     score: float
     chance: float | None
+    depth: float | None
 
 
 class Standing:
@@ -74,15 +75,18 @@ class Standing:
         rows, scores, weights = self.unjudged(count)
         left, chosen = np.ones(len(rows), dtype=bool), []
         for seen in range(len(self.rows), len(self.rows) + min(count, len(rows))):
-            place, chance = int(left.argmax()), None
+            place, chance, depth = int(left.argmax()), None, None
             if all_drawn or seen % DRAWN_EVERY == DRAWN_EVERY - 1:
                 even = weights * left
                 ranked = even / (np.cumsum(even) + LEAD)
                 chances = (even / even.sum() + ranked / ranked.sum()) / 2
                 place = int(self._rng.choice(len(rows), p=chances))
-                chance = float(chances[place] / weights[place])
+                chance, depth = (
+                    float(chances[place] / weights[place]),
+                    float(weights[:place].sum() / weights.sum()),
+                )
             left[place] = False
-            chosen.append(Choice(int(rows[place]), float(scores[place]), chance))
+            chosen.append(Choice(int(rows[place]), float(scores[place]), chance, depth))
         return chosen
 
 

@@ -1,12 +1,13 @@
 """How many wanted galaxies are still unfound.
 
-The chance of being wanted is taken to fall with a galaxy's rank, down to a floor. The verdicts on the
-best-ranked fix the start of that curve, and those on galaxies drawn at random its tail and floor. Every
+The chance of being wanted is taken to fall with a galaxy's rank when it was offered, down to a floor. The verdicts on the
+best-ranked fix the start of that curve, and those on galaxies drawn at random how it goes on. Every
 curve that fits them predicts a count for the unjudged galaxies, and the interval spans those counts.
 """
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,9 @@ from galindex.store.hunts import Offer
 
 JUDGED_SHARE = 0.8  # of a batch; in one that was judged less, the finds may have been picked out
 CURVES, SIMULATIONS, BINS = 30_000, 2000, 40
-SLOPES, HIGHEST_FLOOR = np.geomspace(0.5, 4, 30), 0.9
+SLOPES, HIGHEST_FLOOR = np.geomspace(0.7, 5, 30), 0.9
+STEP = (-0.8, 1.0)  # the prior's mean and spread of the step in log odds, from the judged to the rest
+LEAD = 3  # is added to each rank, so that the first few count alike
 
 
 @dataclass(frozen=True)
@@ -52,37 +55,40 @@ class Remaining(Tabular):
 def estimate_remaining(standing: Standing, offers: dict[str, Offer]) -> Remaining:
     own, unjudged = [offers.get(one.id) for one in standing.verdicts], int(standing.is_open.sum())
     offered, judged = (Counter(one.batch for one in part if one) for part in (offers.values(), own))
-    is_fair = standing.is_counted & np.array(
-        [one is not None and judged[one.batch] >= JUDGED_SHARE * offered[one.batch] for one in own],
-        dtype=bool,
+    total, reached, trials = unjudged + int(standing.is_counted.sum()), 0, list[tuple[float, bool, bool]]()
+    for offer, is_wanted in compress(zip(own, standing.is_wanted, strict=True), standing.is_counted):
+        depth = offer.depth if offer else None
+        reached += depth is None and bool(offer or is_wanted)
+        if offer and judged[offer.batch] >= JUDGED_SHARE * offered[offer.batch]:
+            trials.append((reached + (depth or 0) * (total - reached), is_wanted, depth is not None))
+    ranks, is_found, is_drawn = np.reshape(trials, (-1, 3)).T
+    if not (is_drawn.any() and unjudged):
+        return Remaining(None if unjudged else 0.0, 0, unjudged, unjudged, int(is_drawn.sum()))
+    edges = np.geomspace(LEAD, total + LEAD, BINS + 1) - LEAD
+    axes = ranks.clip(edges[0], edges[-1]), is_drawn, is_found
+    seen = np.histogramdd(axes, (edges, (0, 0.5, 1), (0, 0.5, 1)))[0]
+    unknown = np.maximum(np.diff(edges.clip(reached)) - seen[:, 1].sum(axis=1), 1e-9).cumsum()
+    counts = _simulated(
+        np.log(edges + LEAD), seen, np.diff((unknown * unjudged / unknown[-1]).round(), prepend=0)
     )
-    drawn = sum(bool(fair and one and one.chance) for one, fair in zip(own, is_fair, strict=True))
-    if not (drawn and unjudged):
-        return Remaining(None if unjudged else 0.0, 0, unjudged, unjudged, drawn)
-    _, scores, weights = standing.unjudged(0)
-    scores = np.append(scores, standing.ranker.left_out_scores()[is_fair])
-    order, ranks = np.argsort(-scores, kind="stable"), np.empty(len(scores))
-    ranks[order] = np.log(np.cumsum(np.append(weights, np.ones(is_fair.sum()))[order]))
-    counts = _simulated(ranks[len(weights) :], standing.is_wanted[is_fair], ranks[: len(weights)], weights)
     low, middle, high = np.quantile(counts, (0.05, 0.5, 0.95), method="inverted_cdf")
-    return Remaining(float(middle), int(low), int(high), unjudged, drawn)
+    return Remaining(float(middle), int(low), int(high), unjudged, int(is_drawn.sum()))
 
 
-def _simulated(
-    judged: np.ndarray, is_wanted: np.ndarray, others: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
-    """Counts among the `others` from the posterior of the curve. The ranks are logarithms."""
-    rng, last = np.random.default_rng(0), max(judged.max(), others.max())
-    edges = np.linspace(0, last, BINS + 1)
-    hits, trials, unknown = (
-        np.histogram(ranks, edges, weights=counts)[0]
-        for ranks, counts in ((judged, 1.0 * is_wanted), (judged, None), (others, weights))
+def _simulated(edges: np.ndarray, seen: np.ndarray, unknown: np.ndarray) -> np.ndarray:
+    """Counts among the `unknown`, from the posterior. `seen` counts by bin, by drawn and by found."""
+    rng, shape = np.random.default_rng(0), (CURVES, 1)
+    half_way, slope = rng.uniform(0, edges[-1] + 1, shape), rng.choice(SLOPES, shape)
+    floor = np.exp(rng.uniform(-edges[-1] - 1, np.log(HIGHEST_FLOOR), shape))
+    curve = slope * (half_way - (edges[1:] + edges[:-1]) / 2)
+    ranked, rest = (
+        floor + (1 - floor) * expit(part).clip(max=0.99) for part in (curve, curve + rng.normal(*STEP, shape))
     )
-    half_way = rng.uniform(-2, last + 1, (CURVES, 1))
-    slope = rng.choice(SLOPES, (CURVES, 1))
-    floor = np.exp(rng.uniform(-last - 2, np.log(HIGHEST_FLOOR), (CURVES, 1)))
-    chances = floor + (1 - floor) * expit(slope * (half_way - (edges[1:] + edges[:-1]) / 2)).clip(max=0.99)
-    fit = np.log(chances) @ hits + np.log1p(-chances) @ (trials - hits)
-    odds = np.exp(fit - fit.max())
-    likely = chances[rng.choice(CURVES, SIMULATIONS, p=odds / odds.sum())]
-    return rng.binomial(unknown.round().astype(int), likely).sum(axis=1)
+    fit = sum(
+        np.log1p(-chances) @ seen[:, kind, 0] + np.log(chances) @ seen[:, kind, 1]
+        for kind, chances in enumerate((ranked, rest))
+    )
+    odds = np.exp(fit - np.max(fit))
+    return rng.binomial(unknown.astype(int), rest[rng.choice(CURVES, SIMULATIONS, p=odds / odds.sum())]).sum(
+        axis=1
+    )

@@ -145,11 +145,14 @@ class Hunt:
             choices = standing.choices(count, all_drawn=random) if standing.is_open.any() else []
             listed = Galaxies(
                 Candidate(**vars(galaxy_at(snapshot, row)), score=score, chance=chance)
-                for row, score, chance in choices
+                for row, score, chance, _ in choices
             )
         batch = 1 + max((offer.batch for offer in record.offers.values()), default=0)
         with suppress(UnwritableError):  # then no verdict on them can be saved either
-            self._file.offer(self.name, (Offer(one.id, batch, one.chance) for one in listed))
+            self._file.offer(
+                self.name,
+                (Offer(one.id, batch, *choice[2:]) for one, choice in zip(listed, choices, strict=True)),
+            )
         return listed
 
     def found(self, *, where: str | None = None) -> Galaxies[Judged]:
@@ -163,8 +166,9 @@ class Hunt:
     def remaining(self, *, where: str | None = None) -> Remaining:
         """Estimate how many of the unjudged galaxies that pass `where` are wanted, with a 90% interval."""
         record = self._file.read(self.name)
-        with self._reader.snapshot() as snapshot, one_blas_thread():
-            return estimate_remaining(Standing(snapshot, record, where), record.offers)
+        with self._reader.snapshot() as snapshot:
+            standing = Standing(snapshot, record, where)
+        return estimate_remaining(standing, record.offers)
 
     def progress(self) -> HuntProgress:
         """The finds against the galaxies seen."""

@@ -56,10 +56,10 @@ class Ranker:
         self._snapshot, self._features, self._is_wanted = snapshot, features, is_wanted
         self._background = background = snapshot.cached("background", lambda: _background(snapshot))
         self._guesses: np.ndarray = expected[0] if expected else np.zeros(snapshot.manifest.rows)
-        self._own_guesses: np.ndarray = expected[1] if expected else np.zeros(len(features))
+        own_guesses = expected[1] if expected else np.zeros(len(features))
         self._used = np.concatenate([np.flatnonzero(kind)[-MOST_MARKS:] for kind in (is_wanted, ~is_wanted)])
         self._known = np.concatenate([features[self._used], background.features])
-        self._targets = np.append((is_wanted - self._own_guesses)[self._used], np.zeros(len(background.rows)))
+        self._targets = np.append((is_wanted - own_guesses)[self._used], np.zeros(len(background.rows)))
         self._noise = np.diag(
             np.repeat([MARK_NOISE, BACKGROUND_NOISE], [len(self._used), len(background.rows)])
         )
@@ -69,12 +69,6 @@ class Ranker:
         return self._guesses[rows] + np.concatenate(
             [self._learned(self._snapshot.descriptors(one)) for one in blocks]
         )
-
-    def left_out_scores(self) -> np.ndarray:
-        """What each mark would score if it had not been marked."""
-        scores, count = self._learned(self._features), len(self._used)
-        scores[self._used] = (self._targets - self._weights / np.linalg.inv(self._kernel).diagonal())[:count]
-        return scores + self._own_guesses
 
     def shortlist(self, allowed: np.ndarray, count: int) -> np.ndarray:
         """Rows among which the best `count` should be.
@@ -96,12 +90,8 @@ class Ranker:
         return np.unique(np.concatenate(found))
 
     @cached_property
-    def _kernel(self) -> np.ndarray:
-        return self._background.kernel(self._known, self._known) + self._noise
-
-    @cached_property
     def _weights(self) -> np.ndarray:
-        return np.linalg.solve(self._kernel, self._targets)
+        return np.linalg.solve(self._background.kernel(self._known, self._known) + self._noise, self._targets)
 
     def _learned(self, features: np.ndarray) -> np.ndarray:
         return self._background.kernel(features, self._known) @ self._weights

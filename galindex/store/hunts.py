@@ -18,7 +18,8 @@ CREATE TABLE IF NOT EXISTS verdicts (
     features TEXT, preview BLOB);
 CREATE INDEX IF NOT EXISTS verdicts_by_hunt ON verdicts (hunt, step);
 CREATE TABLE IF NOT EXISTS offers (
-    hunt TEXT NOT NULL, id TEXT NOT NULL, batch INTEGER NOT NULL, chance REAL, PRIMARY KEY (hunt, id));
+    hunt TEXT NOT NULL, id TEXT NOT NULL, batch INTEGER NOT NULL, chance REAL, depth REAL,
+    PRIMARY KEY (hunt, id));
 """
 
 
@@ -37,11 +38,15 @@ class Verdict(NamedTuple):
 
 
 class Offer(NamedTuple):
-    """A galaxy that the hunt put forward; with the `chance` that it had, if it was drawn at random."""
+    """A galaxy that the hunt put forward.
+
+    One that was drawn at random has the `chance` that it had, and the share of the unjudged that outranked it.
+    """
 
     id: str
     batch: int
     chance: float | None
+    depth: float | None
 
 
 class HuntRecord(NamedTuple):
@@ -64,7 +69,7 @@ class HuntFile:
         with self._reading() as database:
             [traits] = database.execute("SELECT traits FROM hunts WHERE name = ?", [hunt]).fetchone() or [""]
             offers = database.execute(
-                "SELECT id, batch, chance FROM offers WHERE hunt = ? ORDER BY rowid", [hunt]
+                "SELECT id, batch, chance, depth FROM offers WHERE hunt = ? ORDER BY rowid", [hunt]
             )
             verdicts = database.execute(
                 "SELECT id, is_wanted, time, features, preview FROM verdicts WHERE is_wanted IS NOT NULL AND "
@@ -96,7 +101,7 @@ class HuntFile:
     def offer(self, hunt: str, offers: Iterable[Offer]) -> None:
         with self._writing() as database:
             database.executemany(
-                "INSERT OR REPLACE INTO offers VALUES (?, ?, ?, ?)", ((hunt, *offer) for offer in offers)
+                "INSERT OR REPLACE INTO offers VALUES (?, ?, ?, ?, ?)", ((hunt, *offer) for offer in offers)
             )
 
     def delete(self, hunt: str) -> None:
