@@ -19,7 +19,7 @@ from galindex.store.reader import Snapshot
 
 POOL_ROWS, CANDIDATES, MOST_LISTED = 2000, 600, 1000
 FIRST_LABELS = 10  # are only varied
-LEAST_DOUBT, SPARE_VOTERS = 0.1, 2
+LEAST_DOUBT, NEAR_SHARE = 0.03, 0.1
 CHECK_EVERY, CHECK_SEED, FEWEST_CHECKS, MOST_CHECKS, MOST_VOTERS = 5, 1 << 40, 3, 1000, 5000
 
 
@@ -60,18 +60,22 @@ def worth_labelling(snapshot: Snapshot, count: int, where: str | None, skipped: 
         merit = np.where(np.arange(len(pool)) < CANDIDATES // 2, np.inf, doubts)
         places = np.argsort(-merit, kind="stable")[: CANDIDATES + count]
         vectors, chosen = snapshot.vectors[pool], list[int]()
-        gaps = _distances(vectors[places], vectors)
-        reach = np.minimum(
-            reach,
-            _distances(snapshot.vectors[skipped[-CANDIDATES:]], vectors).min(axis=0, initial=gaps.max()),
+        squares = _squares(vectors[places], vectors)
+        # Beyond this a label says nothing, so a lone oddity is not worth one.
+        usual = np.float32(np.quantile(squares[:: 1 + len(squares) // 50], NEAR_SHARE) or 1)
+        nearest_squares = np.minimum(
+            reach**2, _squares(snapshot.vectors[skipped[-CANDIDATES:]], vectors).min(axis=0, initial=np.inf)
         )
+        likeness, covered = np.exp(-squares / usual), np.exp(-nearest_squares / usual)
         for number in range(labelled + len(skipped), labelled + len(skipped) + min(count, len(rows))):
             if number >= FIRST_LABELS and number % CHECK_EVERY == CHECK_EVERY - 1:
                 chosen.append(next(row for row in checks if row not in chosen))
             else:
-                gains = np.maximum(reach - gaps, 0) @ doubts * doubts[places]
+                gains = np.maximum(likeness - covered, 0) @ doubts * doubts[places]
                 chosen.append(int(pool[places][np.where(np.isin(pool[places], chosen), -1, gains).argmax()]))
-            reach = np.minimum(reach, _distances(snapshot.vectors[chosen[-1:]], vectors)[0])
+            covered = np.maximum(
+                covered, np.exp(-_squares(snapshot.vectors[chosen[-1:]], vectors)[0] / usual)
+            )
     return chosen
 
 
@@ -102,8 +106,7 @@ def _reach_and_doubts(snapshot: Snapshot, pool: np.ndarray) -> tuple[np.ndarray,
     labelled, even = snapshot.manifest.labelled, np.ones(len(pool), np.float32)
     if not labelled:
         return np.inf * even, even
-    voters = usual_voters(labelled) + SPARE_VOTERS
-    found = nearest(snapshot.space, snapshot.vectors[pool], voters, snapshot.labelled())
+    found = nearest(snapshot.space, snapshot.vectors[pool], usual_voters(labelled), snapshot.labelled())
     classes = np.unique(snapshot.column("label")[found.rows], return_inverse=True)[1].reshape(
         found.rows.shape
     )
@@ -113,7 +116,7 @@ def _reach_and_doubts(snapshot: Snapshot, pool: np.ndarray) -> tuple[np.ndarray,
     ), even if labelled < FIRST_LABELS else LEAST_DOUBT + dissent
 
 
-def _distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def _squares(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     first, second = first - second[0], second - second[0]  # float32 has few digits for a distant origin
     squares = np.square(first).sum(axis=1)[:, None] - 2 * first @ second.T + np.square(second).sum(axis=1)
-    return np.sqrt(np.maximum(squares, 0))
+    return np.maximum(squares, 0)

@@ -1,8 +1,8 @@
 """How many wanted galaxies are still unfound.
 
-The chance of being wanted is taken to fall with a galaxy's rank when it was offered, down to a floor. The verdicts on the
-best-ranked fix the start of that curve, and those on galaxies drawn at random how it goes on. Every
-curve that fits them predicts a count for the unjudged galaxies, and the interval spans those counts.
+The chance of being wanted is taken to fall with a galaxy's rank when it was offered, down to a floor. The
+verdicts on the best-ranked fix the start of that curve, and those on galaxies drawn at random how it goes
+on. Every curve that fits them predicts a count for the unjudged, and the interval spans those counts.
 """
 
 from collections import Counter
@@ -11,7 +11,7 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from galindex.explore.hunting import Standing
 from galindex.results import Tabular
@@ -20,7 +20,8 @@ from galindex.store.hunts import Offer
 JUDGED_SHARE = 0.8  # of a batch; in one that was judged less, the finds may have been picked out
 CURVES, SIMULATIONS, BINS = 30_000, 2000, 40
 SLOPES, HIGHEST_FLOOR = np.geomspace(0.7, 5, 30), 0.9
-STEP = (-0.8, 1.0)  # the prior's mean and spread of the step in log odds, from the judged to the rest
+# The rest may not follow the curve of the ranked: their log odds take a step, and may then fall faster.
+STEP, FALLS = (0.0, 0.8), (0, 0, 0, 0.5, 1, 2, 4)
 LEAD = 3  # is added to each rank, so that the first few count alike
 
 
@@ -66,7 +67,7 @@ def estimate_remaining(standing: Standing, offers: dict[str, Offer]) -> Remainin
         return Remaining(None if unjudged else 0.0, 0, unjudged, unjudged, int(is_drawn.sum()))
     edges = np.geomspace(LEAD, total + LEAD, BINS + 1) - LEAD
     axes = ranks.clip(edges[0], edges[-1]), is_drawn, is_found
-    seen = np.histogramdd(axes, (edges, (0, 0.5, 1), (0, 0.5, 1)))[0]
+    seen = np.histogramdd(axes, [edges, *[np.linspace(0, 1, 3)] * 2])[0]
     unknown = np.maximum(np.diff(edges.clip(reached)) - seen[:, 1].sum(axis=1), 1e-9).cumsum()
     counts = _simulated(
         np.log(edges + LEAD), seen, np.diff((unknown * unjudged / unknown[-1]).round(), prepend=0)
@@ -80,10 +81,10 @@ def _simulated(edges: np.ndarray, seen: np.ndarray, unknown: np.ndarray) -> np.n
     rng, shape = np.random.default_rng(0), (CURVES, 1)
     half_way, slope = rng.uniform(0, edges[-1] + 1, shape), rng.choice(SLOPES, shape)
     floor = np.exp(rng.uniform(-edges[-1] - 1, np.log(HIGHEST_FLOOR), shape))
-    curve = slope * (half_way - (edges[1:] + edges[:-1]) / 2)
-    ranked, rest = (
-        floor + (1 - floor) * expit(part).clip(max=0.99) for part in (curve, curve + rng.normal(*STEP, shape))
-    )
+    middles = (edges[1:] + edges[:-1]) / 2
+    ranked = floor + (1 - floor) * expit(slope * (half_way - middles)).clip(max=0.99)
+    fall = rng.choice(FALLS, shape) * np.maximum(middles - middles[np.argmax(unknown > 0)], 0)
+    rest = expit(logit(ranked) + rng.normal(*STEP, shape) - fall)
     fit = sum(
         np.log1p(-chances) @ seen[:, kind, 0] + np.log(chances) @ seen[:, kind, 1]
         for kind, chances in enumerate((ranked, rest))

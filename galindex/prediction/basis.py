@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cholesky, eigh, solve_triangular
+from scipy.linalg import blas, cholesky, eigh, solve_triangular
 
 from galindex.model.folds import sample_rows
-from galindex.model.rbf import rbf_kernel
+from galindex.model.rbf import RbfKernel
 from galindex.model.weighing import is_named_trait, learning_scaling
 
 LANDMARKS, SCALING_ROWS = 1500, 3000
 KERNEL_WIDTH = 0.2  # the Gaussian's γ times the features' total variance
-TRAIT_GAIN = 1.0  # of a straight line in the traits, beside the Gaussian
 JITTER = 1e-3
 RIDGES = np.geomspace(0.01, 100, 13, dtype=np.float32)
 
@@ -39,27 +38,30 @@ class Basis:
         self._scaling = learning_scaling(features[sample_rows(len(features), SCALING_ROWS, rng)], names)
         self._straight = np.flatnonzero([is_named_trait(name) for name in names])
         scaled = self._scaling(features)
-        self._landmarks = scaled[landmarks := sample_rows(len(features), LANDMARKS, rng)]
-        self._gamma = KERNEL_WIDTH / max(float(scaled.var(axis=0).sum()), 1e-12)
+        landmarks = sample_rows(len(features), LANDMARKS, rng)
+        gamma = KERNEL_WIDTH / max(float(scaled.var(axis=0).sum()), 1e-12)
+        self._kernel, self._count = RbfKernel(scaled[landmarks], gamma), len(landmarks)
         similarities = self.similarities(features)
         # In these axes the kernel's norm is the plain one (Nyström's method), and the rows are uncorrelated.
-        gram = similarities[landmarks].astype(float)
-        root = cholesky(gram + JITTER * gram.diagonal().mean() * np.eye(len(gram)), check_finite=False)
-        whitening = solve_triangular(root, np.eye(len(root)), check_finite=False).astype(np.float32)
+        gram = np.eye(similarities.shape[1], dtype=np.float32)
+        gram[: self._count, : self._count] *= JITTER
+        gram[: self._count, : self._count] += similarities[landmarks, : self._count]
         self._centre = similarities.mean(axis=0)
-        points = (similarities - self._centre) @ whitening
-        variances, axes = eigh(points.T @ points, driver="evd", check_finite=False)
-        self._axes, self._points = whitening @ axes, points @ axes
+        # All in SciPy's BLAS, whose threads would otherwise fight NumPy's for the cores.
+        root, centred = cholesky(gram, lower=True, check_finite=False), (similarities - self._centre).T
+        points = solve_triangular(root, centred, lower=True, check_finite=False)
+        variances, axes = eigh(blas.ssyrk(1, points, lower=1), driver="evd", check_finite=False)
+        self._axes = solve_triangular(root, axes, "T", lower=True, check_finite=False)
+        self._points = blas.sgemm(1, points, axes, trans_a=1)
         self._shrinking = 1 / (np.maximum(variances, 0)[:, None] + RIDGES)
         self._leverage = 1 / len(points) + np.square(self._points) @ self._shrinking
 
     def similarities(self, features: np.ndarray) -> np.ndarray:
+        """The Gaussian of each landmark; and then the traits, in which a straight line is fitted too."""
         scaled = self._scaling(features)
-        found = rbf_kernel(scaled, self._landmarks, self._gamma)
-        if len(self._straight):
-            found += scaled[:, self._straight] @ (
-                np.float32(TRAIT_GAIN) * self._landmarks[:, self._straight].T
-            )
+        found = np.empty((len(scaled), self._count + len(self._straight)), np.float32)
+        self._kernel(scaled, found[:, : self._count])
+        found[:, self._count :] = scaled[:, self._straight]
         return found
 
     def ridge(self, values: np.ndarray) -> Ridge:

@@ -4,6 +4,7 @@ import re
 
 from galindex.errors import GalindexError
 from galindex.query import sky
+from galindex.store.layout import text_bytes
 from galindex.store.reader import Snapshot
 
 LONGEST_TEXT = 1000
@@ -30,9 +31,12 @@ def _spelled_alike(snapshot: Snapshot, text: str) -> list[int]:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    parts = re.findall(r"\d+|[^\s\d_]", _with_plain_signs(text))
+    parts = re.findall(r"[0-9]+|[^\s_]", _with_plain_signs(text))
     pattern = r"[\s_]*".join(
-        f"0*{part.lstrip('0') or 0}" if part.isdigit() else rf"\x{{{ord(part):x}}}" for part in parts
+        f"0*{part.lstrip('0') or 0}"
+        if part.isascii() and part.isdigit()
+        else "".join(rf"\x{byte:02x}" for byte in text_bytes(part))
+        for part in parts
     )
     ids = pa.array(snapshot.column("id"))
     return (

@@ -40,7 +40,7 @@ class Verdict(NamedTuple):
 class Offer(NamedTuple):
     """A galaxy that the hunt put forward.
 
-    One that was drawn at random has the `chance` that it had, and the share of the unjudged that outranked it.
+    One drawn at random has the `chance` that it had, and the share of the unjudged that outranked it.
     """
 
     id: str

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.engine.conftest import cli  # noqa: F401
 from tests.hunting.samples import simulated_index
 
 

@@ -146,6 +146,30 @@ def test_new_galaxies_appear_everywhere_without_a_restart(tmp_path):
     assert seen() == ("new",) * 3
 
 
+@pytest.mark.parametrize(("host", "reading"), [("127.0.0.1", 200), ("0.0.0.0", 401)])
+def test_writing_needs_the_token_and_on_a_network_reading_too(tmp_path, host, reading):
+    app = create_app(index := vector_index(tmp_path, [0, 1, 2]), host=host)
+    client, token = TestClient(app, base_url="http://127.0.0.1"), app.state.token
+    for path, methods in app.openapi()["paths"].items():
+        for method in methods:
+            status = client.request(method, path, headers={"authorization": "Bearer wrong"}).status_code
+            assert (status == 401) == (reading == 401 or (method != "get" and path != "/api/uploads")), path
+    assert (client.get("/").status_code, client.get(f"/api/search?id=g00000&token={token}").status_code) == (
+        200,
+        200,
+    )
+    client.post("/api/labels", json={"labels": {"g00001": "a"}}, headers={"authorization": f"Bearer {token}"})
+    assert index.galaxy("g00001").label == "a"
+
+
+def test_a_download_is_what_was_shown(tmp_path):
+    client = client_of(index := vector_index(tmp_path, [0, 1, 2]))
+    shown = client.get("/api/search?id=g00000").json()
+    index.remove("g00001")
+    table = Table.read(client.get("/api/result", params={"result": shown["result"]}).text, format="csv")
+    assert [*table["id"]] == ["g00001", "g00002"]
+
+
 def test_the_api_describes_itself(client):
     assert "/api/search" in client.get("/api/openapi.json").json()["paths"]
 

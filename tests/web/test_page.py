@@ -9,6 +9,8 @@ from contextlib import contextmanager
 import pytest
 from astropy.table import Table
 
+import galindex
+from galindex.store.writer import writing
 from tests.hunting.samples import ids_of, vector_index
 
 playwright = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
@@ -23,7 +25,7 @@ def serving(index):
     command = [sys.executable, "-m", "galindex", "serve", "--port", "0", "--index", str(index.folder)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
-            yield re.search(r"http://127\.0\.0\.1:\d+/", server.stderr.readline())[0]
+            yield re.search(r"http://127\.0\.0\.1:\d+/\?token=\w+", server.stderr.readline())[0]
         finally:
             server.terminate()
 
@@ -40,7 +42,7 @@ def browser():
 @pytest.fixture(scope="module")
 def url(browser, survey):
     with serving(survey) as address:
-        yield address
+        yield address.partition("?")[0]
 
 
 @pytest.fixture
@@ -73,7 +75,7 @@ def test_click_refine_download_and_go_back(page, url, survey, tmp_path):
     refined = survey.search(id="sim0001", like=good, unlike=bad)
     expect_cards(page, refined.neighbours)
     page.reload()
-    page.get_by_text("Download").click()
+    page.get_by_text("Download", exact=True).click()
     with page.expect_download() as download:
         page.get_by_text("CSV", exact=True).click()
     download.value.save_as(tmp_path / "found.csv")
@@ -148,7 +150,7 @@ def test_outliers(page, url, survey):
 
 def test_every_view_fits_a_narrow_screen(page, url):
     page.set_viewport_size({"width": 360, "height": 700})
-    for view in ("", "?id=sim0000", "?view=map", "?view=outliers"):
+    for view in ("", "?id=sim0000", "?view=map", "?view=outliers", "?view=hunts"):
         page.goto(url + view)
         page.wait_for_selector("h1")
         assert page.evaluate("() => document.documentElement.scrollWidth") == 360
@@ -165,3 +167,128 @@ def test_ids_and_labels_stay_text_in_an_index_with_no_pictures(page, tmp_path):
         expect(page.locator(".verdict b")).to_have_text(label)
         assert page.locator("u").count() == 0
         expect(page.locator("#choose")).to_be_hidden()
+
+
+@pytest.fixture
+def own(survey, tmp_path):
+    """A copy to write to, and its address with the token."""
+    index = galindex.open(shutil.copytree(survey.folder, tmp_path / "index"))
+    with serving(index) as address:
+        yield index, address
+
+
+def downloaded(page, menu, file):
+    page.get_by_text(menu, exact=True).click()
+    with page.expect_download() as download:
+        page.get_by_text("CSV", exact=True).click()
+    download.value.save_as(file)
+    return Table.read(file)
+
+
+def test_a_hunt_from_a_search_to_its_finds(page, own, tmp_path):
+    index, address = own
+    page.goto(f"{address}&id=sim0001")
+    good = index.search(id="sim0001").neighbours[0].id
+    page.get_by_label(f"More like {good}").click()
+    page.get_by_text("Save as a hunt").click()
+    page.get_by_label("Name of the hunt").fill("<u>rings</u>")
+    page.keyboard.press("Enter")
+    expect(page.locator(".progress")).to_contain_text("2 found among 2 seen")
+    first, second = page.locator(".card b").all_inner_texts()[:2]
+    for key in ("+", "ArrowRight", "+", "u"):
+        page.keyboard.press(key)
+    page.reload()
+    expect(page.locator("[data-mark=like] b")).to_have_text([first])
+    page.keyboard.press("n")
+    expect(page.locator(".progress")).to_contain_text("3 found among 26 seen")
+    expect(page.locator(".estimate")).to_contain_text("90% interval")
+    assert second in ids_of(index.hunt("<u>rings</u>").rejected())
+    assert [*downloaded(page, "Download the finds", tmp_path / "f.csv")["id"]] == ["sim0001", good, first]
+    assert "token" not in page.url
+
+
+def test_labels_by_key_are_kept_through_a_busy_index(page, tmp_path):
+    index = vector_index(tmp_path, [*range(15), *range(100, 115)])
+
+    def press(key=None):
+        name = page.locator("figcaption").inner_text()
+        page.keyboard.press(key or ("1" if name < "g00015" else "2"))
+        return name
+
+    with serving(index) as address:
+        page.goto(f"{address}&view=label")
+        page.get_by_label("New classes").fill("low, high")
+        page.keyboard.press("Enter")
+        skipped, undone = press("s"), press("1")
+        page.keyboard.press("u")
+        expect(page.locator("figcaption")).to_have_text(undone)
+        page.wait_for_function("() => localStorage['outbox index'] === '[]'")
+        with writing(index.folder):
+            labelled = {press() for _ in range(6)}
+            expect(page.locator("#unsaved")).to_contain_text("nother build")
+            page.reload()
+        expect(page.locator("aside h3")).to_have_text("6 labelled")
+        types = downloaded(page, "Type the rest", tmp_path / "t.csv")
+        expect(page.locator("#changed")).to_be_hidden()
+    assert (len(types), skipped in types["query"], labelled & {*types["query"]}) == (24, True, set())
+    assert [*types["type"]] == ["low" if name < "g00015" else "high" for name in types["query"]]
+
+
+def test_without_the_token_the_page_says_so(page, url):
+    page.goto(f"{url}?view=label")
+    expect(page.locator("main")).to_contain_text("needs the token")
+
+
+def test_a_doubtful_label_is_corrected(page, own):
+    index, address = own
+    doubtful = index.outliers().mislabelled[0]
+    page.goto(f"{address}&view=outliers&kind=mislabelled")
+    with page.expect_response("**/api/labels*"):
+        page.get_by_label(f"Label of {doubtful.id}").select_option(doubtful.suggested)
+    assert index.galaxy(doubtful.id).label == doubtful.suggested
+
+
+def test_marks_and_filters_do_not_undo_each_other(page, url, survey):
+    page.goto(f"{url}?id=sim0001")
+    good = survey.search(id="sim0001", where="label == 'spiral'").neighbours[0].id
+    page.get_by_label(f"More like {good}").click()
+    page.fill("#where", "redshift < 0.05")
+    page.locator("#classes a", has_text=re.compile("^spiral")).click()
+    expect_cards(page, survey.search(id="sim0001", where="redshift < 0.05 and label == 'spiral'").neighbours)
+    page.fill("#where", "")
+    expect_cards(page, survey.search(id="sim0001", where="label == 'spiral'").neighbours)
+    page.get_by_label("Neighbours").select_option("50")
+    page.reload()
+    expect(page.locator("[data-mark=like] b")).to_have_text([good])
+    page.keyboard.press("r")
+    expect(page.locator("h1")).to_have_text("Refined by your marks")
+    expect(page.locator(".card a").first).to_be_focused()
+    other = next(
+        one
+        for one in survey.search(id="sim0001", like=good, where="label == 'spiral'").neighbours
+        if one.example == good
+    )
+    page.get_by_label(f"Details of {other.id}").click()
+    expect(page.locator("dialog figcaption").first).to_contain_text(good)
+    expect(page.locator("dialog")).to_contain_text("stored preview")
+
+
+def test_back_keeps_the_place_and_a_double_click_searches_once(page, url):
+    page.goto(url)
+    page.get_by_role("button", name="Show more").click()
+    page.locator("[data-id=sim0003] a").dblclick(delay=200)
+    expect(page.locator("aside h2")).to_have_text("sim0003")
+    page.go_back()
+    expect(page.locator("[data-id=sim0003]")).to_be_in_viewport()
+
+
+def test_a_near_miss_has_a_link_and_a_failed_download_a_reason(page, url, survey):
+    page.goto(url)
+    galaxy = survey.galaxy("sim0002")
+    page.fill("#query", f"{galaxy.ra}° {galaxy.dec + 0.004}°")
+    page.keyboard.press("Enter")
+    page.get_by_text("Search with sim0002").click()
+    page.route("**/api/result*", lambda route: route.abort())
+    page.get_by_text("Download", exact=True).click()
+    page.get_by_text("CSV", exact=True).click()
+    expect(page.locator("#failed")).to_contain_text("The download failed")

@@ -22,7 +22,7 @@ QUARRIES = {
     "An id that ends in 00 to 02": ("", 0),
 }
 EXAMPLES, SEEN_SHARE, BATCH, HUNTS, EXTRA_DRAWS = 3, 0.06, 15, 25, 100
-LABELS, LABEL_BATCH, TRIALS = (15, 30, 60, 120, 240), 5, 8
+LABELS, LABEL_BATCH, TRIALS = (15, 30, 60, 120, 240), 5, 20
 
 
 def _judge(hunt: galindex.Hunt, wanted: set[str], count: int, *, random: bool = False) -> None:
@@ -78,17 +78,16 @@ def _labels(survey: Path) -> dict[str, str]:
 def _curve(
     folder: Path, truths: dict[str, str], tested: list[str], seed: int, *, is_chosen: bool
 ) -> list[float]:
-    """The accuracy on `tested`, which are never labelled. A first label at random makes the trials differ."""
+    """The accuracy on `tested`, which are never labelled. Each trial is offered other galaxies."""
     with galindex.open(shutil.copytree(folder, folder.with_name("trial"))) as index:
-        ids, curve, done = index.descriptors().ids, [], 1
+        ids, curve, done = index.descriptors().ids, [], 0
         order = np.random.default_rng(seed).permutation(sorted({*ids} - {*tested})).tolist()
-        index.ingest(labels=Table({"id": ids, "is_tested": np.isin(ids, tested)}))
-        index.label({order[0]: truths[order[0]]})
+        index.ingest(labels=Table({"id": ids, "offered": np.isin(ids, order[: 2 * len(order) // 3])}))
         for count in LABELS:
             while done < count:
                 size = min(LABEL_BATCH, count - done) if is_chosen else count - done
                 shown = (
-                    [one.id for one in index.to_label(size, where="is_tested == 0")]
+                    [one.id for one in index.to_label(size, where="offered == 1")]
                     if is_chosen
                     else order[done:count]
                 )

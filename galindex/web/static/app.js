@@ -43,7 +43,7 @@ async function present(doing, work) {
   document.title = `${title} · ${index.name ?? "galindex"}`;
   byId("announcer").textContent = title;
   const first = view.querySelector("[autofocus]") ?? (history.state?.inGrid && view.querySelector(".card a"));
-  if (document.activeElement === document.body) (first || view).focus({ preventScroll: true });
+  if ([document.body, view].includes(document.activeElement)) (first || view).focus({ preventScroll: true });
   scrollTo(0, history.state?.scroll ?? 0);
 }
 
