@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 
+from galindex.catalogues.abbreviation import LONGEST
 from galindex.errors import GalindexError, whole_number
 from galindex.query.queries import galaxy_at
 from galindex.query.search import passing_rows
@@ -18,7 +19,7 @@ def gallery(
 ) -> Gallery:
     count, start = whole_number(count, "count"), whole_number(start, "start", 0)
     rows = passing_rows(snapshot, where)
-    keys = ~rows.astype(np.uint64) if seed is None else lots(rows, whole_number(seed, "seed", 0))
+    keys = ~rows.astype(np.uint64) if seed is None else lots(snapshot, rows, whole_number(seed, "seed", 0))
     if after is not None and not (after.isdecimal() and len(after) <= 20 and int(after) < 1 << 64):
         raise GalindexError(f"after is {after!r}; it must be the `end` of a page")
     later = np.arange(len(rows)) if after is None else np.flatnonzero(keys > np.uint64(after))
@@ -27,9 +28,18 @@ def gallery(
     return Gallery(len(rows), Galaxies(galaxy_at(snapshot, row) for row in rows[page]), end)
 
 
-def lots(rows: np.ndarray, seed: int) -> np.ndarray:
-    """A different random number for each row, which no ingest or removal changes (SplitMix64)."""
-    drawn = rows.astype(np.uint64) + np.random.SeedSequence(seed).generate_state(1, np.uint64)
+def lots(snapshot: Snapshot, rows: np.ndarray, seed: int) -> np.ndarray:
+    """A random number for each galaxy, which goes by its id and so outlives any change (SplitMix64)."""
+    ids = snapshot.column("id")[rows]
+    words = (
+        ids.astype(f"S{-(-ids.itemsize // 8) * 8}")
+        .view(np.uint32)
+        .reshape(len(ids), -(-ids.itemsize // 8) * 2)
+    )
+    drawn = np.einsum(
+        "ij,j->i", words, np.random.SeedSequence(0).generate_state(LONGEST // 4, np.uint64)[: words.shape[1]]
+    )
+    drawn += np.random.SeedSequence(seed).generate_state(1, np.uint64)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
         drawn = (drawn ^ (drawn >> np.uint64(shift))) * np.uint64(factor)
     return drawn

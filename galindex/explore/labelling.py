@@ -53,8 +53,8 @@ def worth_labelling(snapshot: Snapshot, count: int, where: str | None, skipped: 
     rows = rows[~snapshot.labelled()[rows] & ~np.isin(rows, skipped)]
     if not len(rows):
         return []
-    checks = rows[lowest(lots(rows, CHECK_SEED), count)].tolist()
-    pool = rows[lowest(lots(rows, labelled), POOL_ROWS)]
+    checks = rows[lowest(lots(snapshot, rows, CHECK_SEED), count)].tolist()
+    pool = rows[lowest(lots(snapshot, rows, labelled), POOL_ROWS)]
     with one_blas_thread():
         reach, doubts = _reach_and_doubts(snapshot, pool)
         merit = np.where(np.arange(len(pool)) < CANDIDATES // 2, np.inf, doubts)
@@ -85,7 +85,7 @@ def label_accuracy(snapshot: Snapshot, where: str | None) -> LabelAccuracy:
     The vote is taken without the learned metric, which may have seen these labels.
     """
     manifest, rows, is_labelled = snapshot.manifest, passing_rows(snapshot, where), snapshot.labelled()
-    order = rows[lowest(lots(rows, CHECK_SEED), MOST_CHECKS)]
+    order = rows[lowest(lots(snapshot, rows, CHECK_SEED), MOST_CHECKS)]
     lead = np.cumsum(np.where(is_labelled[order], 1, -1))
     checks = order[: len(lead) - lead[::-1].argmax()] if lead.max(initial=0) > 0 else order[:0]
     checks = checks[is_labelled[checks]]

@@ -34,7 +34,7 @@ def draw_map(reader: Reader, count: int, where: str | None, seed: int) -> Galaxy
     count, seed = whole_number(count, "count"), whole_number(seed, "seed", 0)
     with reader.snapshot() as snapshot:
         passing = passing_rows(snapshot, where)
-        rows = np.sort(passing[lowest(lots(passing, seed), count)])
+        rows = np.sort(passing[lowest(lots(snapshot, passing, seed), count)])
         sample = _Sample(snapshot.manifest.searched_files.name.encode() + rows.tobytes())
         sample.vectors, sample.axes = snapshot.vectors[rows], snapshot.fitted.geometry.axes[:, :2]
         ids, labels = snapshot.texts("id", rows), snapshot.texts("label", rows)

@@ -5,7 +5,7 @@ against the whole index, so a listed score is always exact.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +23,7 @@ from galindex.results import Findings, Outlier, Outliers
 from galindex.store.reader import Reader, Snapshot
 
 ODD_NEIGHBOURS = 10  # more than one, so that a few strange pictures cannot vouch for each other
-SUSPECTS = 2000
+SUSPECTS, SCREENING_K = 2000, 200
 
 
 class _Finding(NamedTuple):
@@ -77,7 +77,7 @@ def _collection(snapshot: Snapshot, latest: bool, where: str | None) -> _Collect
         judged &= runs == runs[present].max(initial=0)
     labels = snapshot.column("label") if snapshot.manifest.classes else np.zeros(len(present), "S1")
     is_foreign = snapshot.column("withheld") != b"" if snapshot.fitted.model.uses_traits else present & False
-    space = Space(snapshot.vectors, snapshot.mapped.flat)
+    space = replace(snapshot.space, names=None)
     return _Collection(space, snapshot.column("id"), labels, present, judged, is_foreign)
 
 
@@ -179,7 +179,9 @@ def _suspects(
         with progress("Comparing", len(rows)) as advance:
             for partition in partitions(vectors, np.flatnonzero(among), np.random.default_rng(0)):
                 if len(asking := partition[judged[partition]]):
-                    rough[asking] = suspicion(asking, neighbours_in(vectors, partition, asking, k))
+                    rough[asking] = suspicion(
+                        asking, neighbours_in(vectors, partition, asking, min(k, SCREENING_K))
+                    )
                     advance(len(asking))
         rows = np.sort(rows[np.argpartition(-rough[rows], size)[:size]])
     found = nearest(space, vectors[rows], k + 1, None if among.all() else among)

@@ -19,6 +19,7 @@ from galindex.indexing.own_vectors import OwnVectors
 from galindex.indexing.redescribe import redescribe
 from galindex.indexing.retrain import retrain_classifier
 from galindex.indexing.upgrade import drafted, is_outdated, with_traits
+from galindex.indexing.upkeep import keep_up
 from galindex.inputs.inputs import Inputs
 from galindex.inputs.options import InputOptions, PathLike
 from galindex.progress import log
@@ -95,6 +96,7 @@ def build_index(
         if not manifest.count:
             raise GalindexError(f"{folder} holds no galaxies to fit on; `ingest` some first")
         refit(writer, recipe, reading, inputs.choices)
+        keep_up(writer)
 
 
 def ingest_into(
@@ -129,6 +131,7 @@ def ingest_into(
                 )
             report = own.store(writer, _next_run(manifest), fitted, restore=restore)
         retrain_classifier(writer)
+        keep_up(writer)
     _note_left_out(report)
     return report
 

@@ -12,7 +12,6 @@ from galindex.model.fit import fit_model
 from galindex.model.fitted import Fitted
 from galindex.model.geometry import fit_geometry
 from galindex.model.recipe import Recipe
-from galindex.neighbours.sketches import sort_into_boxes
 from galindex.progress import log, progress
 from galindex.store import vector_files
 from galindex.store.edit import Edit
@@ -46,10 +45,7 @@ def refit(writer: Writer, recipe: Recipe, reading: Reading, choices: LabelChoice
             vector_files.append(writer.folder, files, first, {"vectors": vectors})
             sketches[first : first + step] = geometry.sketch(vectors)
             advance(len(vectors))
-    order, boxes = sort_into_boxes(sketches)
-    for first in range(0, manifest.rows, BLOCK_VALUES // 8):
-        rows = order[first : first + BLOCK_VALUES // 8]
-        vector_files.append(writer.folder, files, first, {"sketches": sketches[rows], "rows": rows})
+    files, boxes = vector_files.with_sketches(writer.folder, files, sketches, np.arange(manifest.rows))
     fitted = Fitted(model, geometry, boxes, manifest.kinds)
 
     def install(edit: Edit) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from galindex.indexing.own_vectors import vector_hash
 from galindex.indexing.retrain import retrain_classifier
+from galindex.indexing.upkeep import keep_up
 from galindex.store.edit import Edit
 from galindex.store.writer import writing
 
@@ -24,4 +25,5 @@ def remove_from(folder: Path, ids: Sequence[str]) -> int:
     with writing(folder) as writer:
         count = writer.edit(remove)
         retrain_classifier(writer)
+        keep_up(writer)
     return count

@@ -132,14 +132,13 @@ def _table(
     ids: np.ndarray,
     blocks: Iterable[_Block],
 ) -> Predictions:
-    shares = [np.mean(_reasons(snapshot, one.rows).astype(bool)) for one in learned]
     answers: dict[str, list[np.ndarray]] = {name: [] for name in names}
     withheld, samples, step = [], [], 1 + len(ids) // MOST_ROWS
     with progress("Predicting", len(ids)) as advance:
         for block in blocks:
             withheld.append(np.full(len(block.features), None))
-            for predictor, share in zip(learned, shares, strict=True):
-                reasons = _other_kinds(snapshot, block, share)
+            for predictor in learned:
+                reasons = _other_kinds(snapshot, block, predictor.foreign_share)
                 is_withheld = (
                     reasons.astype(bool) & ~predictor.knows(block.features)[0] if reasons.any() else slice(0)
                 )

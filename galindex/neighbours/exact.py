@@ -2,9 +2,11 @@
 
 FAISS alone is not exact: its fast paths lose digits to cancellation and return ties in any order. So each
 function here proves that no better row was left out before it trusts a shortlist. The shortlist comes from
-an `IndexFlatL2`, or for one query among many rows, from the few rows that the sketches cannot rule out.
+an `IndexFlatL2`, or from the few rows that the sketches cannot rule out. A compiled loop scans those, unless
+it would take longer to load than it saves.
 """
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -28,6 +30,10 @@ GATHER_SHARE = 1 / 32  # of the rows: measuring fewer than this directly beats s
 BLOCK_VALUES = 1 << 24
 RUNS_PER_THREAD = 24
 WAVE_GROWTH = 12
+MEASURED_SHARE = 10  # measuring more than one row in so many, the sketches lose to the whole index
+COMPILED_K, GROUP_QUERIES, TRIAL_QUERIES = 256, 256, 2
+LOADING_WORK, LOADING_CALLS = 4e10, 3  # multiplications in one search, or searches, that repay loading numba
+_calls = itertools.count()
 
 
 class Ranking(NamedTuple):
@@ -78,7 +84,13 @@ class Probe:
     def nearest(self, k: int, allowed: np.ndarray | None = None) -> Ranking:
         """The k nearest of the rows that `allowed` marks, or all of them if there are fewer."""
         space, size = self._space, k + SPARE_CANDIDATES
-        if space.flat is not None and space.vectors.size <= FLAT_VALUES and size < len(space.vectors):
+        is_flat_better = space.vectors.size <= FLAT_VALUES
+        if not is_flat_better and _is_for_compiled(space, 1, k, allowed):
+            if not (shortlist := _pruned(space, self._query[None], k, allowed)):
+                is_flat_better = True
+            elif shortlist.is_proven[0]:
+                return self._settle(shortlist.rows[shortlist.rows >= 0]).take(slice(k))
+        if space.flat is not None and is_flat_better and size < len(space.vectors):
             [rough], [rows] = flat.search(space.flat, self._query[None], size)
             found = self._settle(rows if allowed is None else rows[allowed[rows]]).take(slice(k))
             reach = found.distances[-1] if len(found.rows) == k else np.inf
@@ -169,28 +181,95 @@ def nearest(space: Space, queries: np.ndarray, k: int, allowed: np.ndarray | Non
     found = Ranking(np.zeros((len(queries), k), dtype=np.int64), np.zeros((len(queries), k)))
     unproven = np.full(len(queries), k > 0)
     if k and len(queries) >= BATCH_QUERIES:
-        rough, candidates = _shortlist(space, queries, min(k + SPARE_CANDIDATES, count), allowed)
-        step = max(1, (BLOCK_VALUES >> 6) // (candidates.shape[1] * queries.shape[1]))
-        exact = np.concatenate(
-            [
-                _distances(
-                    space.vectors[candidates[first : first + step]], queries[first : first + step, None]
-                )
-                for first in range(0, len(queries), step)
-            ]
+        pruned = _is_for_compiled(space, len(queries), k, allowed) and _pruned(space, queries, k, allowed)
+        rough, candidates = (
+            (None, pruned.rows)
+            if pruned
+            else _shortlist(space, queries, min(k + SPARE_CANDIDATES, count), allowed)
         )
-        order = np.lexsort((candidates, exact))
-        candidates, exact = np.take_along_axis(candidates, order, 1), np.take_along_axis(exact, order, 1)
+        candidates, exact = _settled(space.vectors, queries, candidates)
         found.rows[:], found.distances[:] = candidates[:, :k], exact[:, :k]
-        reach = exact[:, k - 1]
-        unproven = (rough[:, -1] <= reach**2 + _flat_error(queries, reach)) & (candidates.shape[1] < count)
+        if pruned:
+            unproven = ~pruned.is_proven
+        elif rough is not None:
+            reach = exact[:, k - 1]
+            unproven = (rough[:, -1] <= reach**2 + _flat_error(queries, reach)) & (
+                candidates.shape[1] < count
+            )
         if space.names:
-            for tied in np.flatnonzero((exact[:, 1:] == exact[:, :-1]).any(axis=1) & ~unproven):
-                ranking = space.ranked(candidates[tied], exact[tied]).take(slice(k))
-                found.rows[tied], found.distances[tied] = ranking
+            for tied in np.flatnonzero((exact[:, 1:] == exact[:, :-1])[:, :k].any(axis=1) & ~unproven):
+                kept = candidates[tied] >= 0
+                found.rows[tied], found.distances[tied] = space.ranked(
+                    candidates[tied, kept], exact[tied, kept]
+                ).take(slice(k))
     for number in np.flatnonzero(unproven):
         found.rows[number], found.distances[number] = Probe(space, queries[number]).nearest(k, allowed)
     return found
+
+
+class _Pruned(NamedTuple):
+    """Each query's k nearest and their ties, and then -1; unless so many tie that it is not proven."""
+
+    rows: np.ndarray
+    is_proven: np.ndarray
+
+
+def _is_for_compiled(space: Space, queries: int, k: int, allowed: np.ndarray | None) -> bool:
+    total = len(space.vectors)
+    count = total if allowed is None else np.count_nonzero(allowed)
+    if space.sketches is None or k > COMPILED_K or count <= max(2 * BOX_ROWS, total * GATHER_SHARE):
+        return False
+    return next(_calls) >= LOADING_CALLS or queries * space.vectors.size >= LOADING_WORK
+
+
+def _pruned(space: Space, queries: np.ndarray, k: int, allowed: np.ndarray | None) -> _Pruned | None:
+    """None if the sketches rule out too little, as when the variance is spread evenly."""
+    from galindex.neighbours.pruned import home_boxes, search_group
+
+    sketches, relative = space.sketches, (queries.shape[1] + 4) * FLOAT32_EPSILON
+    assert sketches is not None
+    own, boxes, shape = sketches.of(queries), sketches.all_boxes, (len(queries), k + SPARE_CANDIDATES)
+    rows, squares = np.full(shape, -1), np.full(shape, np.inf, np.float32)
+    shared = (
+        space.vectors,
+        (sketches.values, sketches.rows),
+        tuple(boxes),
+        np.empty(0, bool) if allowed is None else allowed,
+    )
+
+    def search(group: np.ndarray) -> bool:
+        best, budget = (
+            (rows[group], squares[group]),
+            len(group) * (len(space.vectors) // MEASURED_SHARE + 40 * k),
+        )
+        if is_done := search_group(
+            queries[group], own[group], *shared, (k, relative, UNDERFLOW, budget), best
+        ):
+            rows[group], squares[group] = best
+        return is_done
+
+    if not search(np.arange(min(len(queries), TRIAL_QUERIES))):
+        return None
+    if len(queries) > TRIAL_QUERIES:
+        order = TRIAL_QUERIES + np.argsort(home_boxes(own[TRIAL_QUERIES:], boxes.low, boxes.high))
+        groups = np.array_split(order, thread_count() * -(-len(order) // GROUP_QUERIES // thread_count()))
+        if not all(in_threads(search, [*filter(len, groups)])):
+            return None
+    is_near = squares <= squares[:, k - 1, None] * np.float64(1 + 2 * relative) + UNDERFLOW
+    return _Pruned(np.where(is_near, rows, -1)[:, : is_near.sum(axis=1).max()], ~is_near[:, -1])
+
+
+def _settled(vectors: np.ndarray, queries: np.ndarray, candidates: np.ndarray) -> Ranking:
+    """Each query's candidates in their exact order, with any -1 last."""
+    step = max(1, (BLOCK_VALUES >> 7) // (candidates.shape[1] * queries.shape[1]))
+
+    def settle(first: int) -> tuple[np.ndarray, np.ndarray]:
+        rows = np.sort(candidates[first : first + step], axis=1)
+        exact = np.where(rows < 0, np.inf, _distances(vectors[rows], queries[first : first + step, None]))
+        order = np.argsort(exact, axis=1, kind="stable")
+        return np.take_along_axis(rows, order, 1), np.take_along_axis(exact, order, 1)
+
+    return Ranking(*map(np.concatenate, zip(*in_threads(settle, range(0, len(queries), step)), strict=True)))
 
 
 def _shortlist(

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 BOX_ROWS = 2048
+FAR = 1e17  # beyond every sketch, and its square within float32
 
 
 class Boxes(NamedTuple):
@@ -22,7 +24,7 @@ class Sketches:
     """Two sketches are never further apart than their vectors.
 
     Attributes:
-        values: The sketches of the rows that `build` saw, box by box, and then those of later rows.
+        values: The sketches of the rows that have been sorted, box by box, and then those of later rows.
         rows: The row number of each.
         of: Makes the sketches of vectors.
     """
@@ -32,18 +34,24 @@ class Sketches:
     boxes: Boxes
     of: Callable[[np.ndarray], np.ndarray]
 
+    @cached_property
+    def all_boxes(self) -> Boxes:
+        """With runs of the later rows too, which could be anywhere, and so are visited last."""
+        starts, low, high = self.boxes
+        later = np.arange(starts[-1], len(self.values), BOX_ROWS)
+        everywhere = np.full((len(later), low.shape[1]), FAR, np.float32)
+        ends = np.minimum(later + BOX_ROWS, len(self.values))
+        return Boxes(
+            np.append(starts, ends), np.vstack([low, -everywhere]), np.vstack([high, 3 * everywhere])
+        )
+
     def runs(self, sketch: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The start, end and least possible squared distance of every run, the most promising first."""
-        starts, low, high = self.boxes
+        starts, low, high = self.all_boxes
         gaps, offsets = np.maximum(np.maximum(low - sketch, sketch - high), 0), (low + high) / 2 - sketch
         bounds = np.einsum("ij,ij->i", gaps, gaps)
         order = np.argsort(bounds + np.einsum("ij,ij->i", offsets, offsets))
-        later = np.arange(starts[-1], len(self.values), BOX_ROWS)  # ingested rows, which could be anywhere
-        return (
-            np.concatenate([starts[order], later]),
-            np.concatenate([starts[order + 1], np.minimum(later + BOX_ROWS, len(self.values))]),
-            np.concatenate([bounds[order], np.zeros(len(later), np.float32)]),
-        )
+        return starts[order], starts[order + 1], bounds[order]
 
 
 def sort_into_boxes(sketches: np.ndarray) -> tuple[np.ndarray, Boxes]:

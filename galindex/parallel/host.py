@@ -5,9 +5,12 @@ import os
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
+from typing import Any
 
 _is_owned = False
+_limits_turn, _limiting = threading.Lock(), 0
+_limiter: Any = None
 
 
 def own_process() -> None:
@@ -23,10 +26,22 @@ def own_process() -> None:
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """For small products, on which BLAS threads only wait for each other. A host keeps its own setting."""
+    global _limiting, _limiter
+    if not _is_owned:
+        yield
+        return
     from threadpoolctl import threadpool_limits
 
-    with threadpool_limits(1, "blas") if _is_owned else nullcontext():
+    with (
+        _limits_turn
+    ):  # the setting is the process's, so the first thread in sets it and the last restores it
+        _limiter, _limiting = _limiter if _limiting else threadpool_limits(1, "blas"), _limiting + 1
+    try:
         yield
+    finally:
+        with _limits_turn:
+            if not (_limiting := _limiting - 1):
+                _limiter.restore_original_limits()
 
 
 class _ThisThread:

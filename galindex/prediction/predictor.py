@@ -40,6 +40,7 @@ class Predictor:
         rows = known[sample_rows(len(known), TRAINING_ROWS, rng)]
         self.rows = rows[np.argsort(snapshot.column("id")[rows], kind="stable")]
         self.features, self.quality = snapshot.descriptors(self.rows), quality_at(snapshot, self.rows)
+        self.foreign_share = float(np.mean(snapshot.column("withheld")[self.rows] != b""))  # no galaxies
         # Copies of one image share a fold, and only the first teaches: the others would vouch for it.
         _, self._teachers, groups = np.unique(
             copy_groups(self.features), return_index=True, return_inverse=True

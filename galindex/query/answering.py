@@ -1,6 +1,6 @@
 """From the library's arguments to answers.
 
-A snapshot keeps every other thread waiting, so images are read and described between snapshots.
+An open snapshot keeps a writer from reusing pages, so images are read and described between snapshots.
 """
 
 import itertools

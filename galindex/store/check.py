@@ -7,6 +7,7 @@ from galindex.progress import progress
 from galindex.store import environment, layout, vector_files
 from galindex.store.hunts import HuntFile
 from galindex.store.reader import Reader
+from galindex.store.view import View
 
 RESTORE = "restore the index from a copy, or build it again in a new folder"
 
@@ -17,17 +18,22 @@ def check_index(folder: Path, reader: Reader) -> None:
         store = environment.data_file(folder)
         if (problem := _broken_page(folder)) and problem == _broken_page(folder):
             raise DamagedIndexError(f"{store} is damaged ({problem}); {RESTORE}")
-        manifest = snapshot.manifest
-        with progress("Checking", len(layout.TABLES)) as advance:
-            for table in layout.TABLES:
-                checksum = 0
-                for key, value in snapshot.entries(table):
-                    checksum ^= layout.entry_checksum(key, value)
-                if checksum != manifest.checksums.get(table, 0):
-                    raise DamagedIndexError(f"{store} has been altered, in its {table}; {RESTORE}")
-                advance(1)
-        vector_files.verify(folder, manifest.searched_files, snapshot.mapped.parts)
+        verify_tables(snapshot, folder)
+        vector_files.verify(folder, snapshot.manifest.searched_files, snapshot.mapped.parts)
     HuntFile(folder).check()
+
+
+def verify_tables(view: View, folder: Path) -> None:
+    with progress("Checking", len(layout.TABLES)) as advance:
+        for table in layout.TABLES:
+            checksum = 0
+            for key, value in view.entries(table):
+                checksum ^= layout.entry_checksum(key, value)
+            if checksum != view.manifest.checksums.get(table, 0):
+                raise DamagedIndexError(
+                    f"{environment.data_file(folder)} has been altered, in its {table}; {RESTORE}"
+                )
+            advance(1)
 
 
 def _broken_page(folder: Path) -> str | None:

@@ -70,11 +70,18 @@ class Edit(View):
     def set_cut(self, path: str, cut: dict[str, Any] | None) -> None:
         self._put("blobs", layout.FIELD_PREFIX + layout.text_key(path), orjson.dumps(cut) if cut else None)
 
-    def set_model(self, fitted: Fitted) -> None:
+    def set_model(self, fitted: Fitted, *, is_trained: bool = True) -> None:
+        """`is_trained` says that its classifier knows the labels as they stand."""
         buffer = io.BytesIO()
         np.savez(buffer, allow_pickle=False, **fitted.to_arrays())
         self._put("blobs", layout.MODEL_BLOB, buffer.getvalue())
-        self.manifest.is_relabelled = False
+        self.manifest.is_relabelled &= not is_trained
+
+    def copy_from(self, other: View, table: str) -> None:
+        """For a table that names no rows, but for the list of those removed."""
+        for key, value in other.entries(table):
+            if (table, key) != ("blobs", layout.REMOVED_BLOB):
+                self._put(table, key, value)
 
     def append_vectors(self, folder: Path, fitted: Fitted | None) -> None:
         """Make the rows that this edit added searchable. A build has no model yet."""

@@ -1,9 +1,10 @@
 """One LMDB environment per store and process: opening it safely, growing it, and its transactions."""
 
 import os
+import shutil
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
@@ -12,7 +13,9 @@ from weakref import WeakValueDictionary, finalize
 import lmdb
 
 from galindex.errors import DamagedIndexError, GalindexError, UnwritableError
+from galindex.parallel.sharing import SharedLock
 from galindex.store import layout
+from galindex.store.vector_files import sync_folder
 
 T = TypeVar("T")
 
@@ -82,8 +85,33 @@ def create_store(folder: Path) -> None:
 
 def shared_environment(folder: Path) -> "Environment":
     """Return this process's environment for the index in `folder`. It closes with its last user."""
+    while True:
+        file, identity = _located(folder)
+        with _sharing:
+            if environment := _shared.get(identity):
+                return environment
+            try:
+                environment = Environment(folder, file)
+            except (GalindexError, OSError):
+                if _located(folder) == (file, identity):
+                    raise
+            # A store that was replaced just now may have been opened with the other's lock.
+            if environment and _located(folder) == (file, identity):
+                return _shared.setdefault(identity, environment)
+            if environment:
+                environment.close()
+
+
+def _located(folder: Path) -> tuple[Path, tuple[int, int]]:
+    """The store's file and its identity. A smaller store has another name until it takes the old one's."""
     try:
-        status = data_file(folder).stat()
+        for attempt in range(3):
+            with suppress(FileNotFoundError):
+                status = (
+                    file := folder / layout.NEXT_STORE / "data.mdb" if attempt == 1 else data_file(folder)
+                ).stat()
+                return file, (status.st_dev, status.st_ino)
+        raise FileNotFoundError
     except (FileNotFoundError, NotADirectoryError):
         if (folder / layout.VECTOR_FOLDER).is_dir() and (folder / layout.WRITER_LOCK).exists():
             raise DamagedIndexError(f"{data_file(folder)} is missing; restore it from a copy") from None
@@ -91,11 +119,25 @@ def shared_environment(folder: Path) -> "Environment":
         raise GalindexError(f"{folder} {what}; make an index with `build(sources)`") from None
     except OSError as error:
         raise GalindexError(f"cannot open {folder}: {error.strerror}; check its permissions") from error
-    with _sharing:
-        identity = (status.st_dev, status.st_ino)
-        environment = _shared.get(identity) or Environment(folder)
-        _shared[identity] = environment
-        return environment
+
+
+def has_store(folder: Path) -> bool:
+    return any(
+        os.path.exists(folder / name / "data.mdb")
+        for name in (layout.STORE_FOLDER, layout.NEXT_STORE, layout.STORE_FOLDER)
+    )
+
+
+def take_next_store(folder: Path) -> None:
+    """Finish putting a smaller store in the old one's place, if there is one. Each step can be cut short."""
+    store, scrap = folder / layout.STORE_FOLDER, folder / layout.SCRAP_FOLDER
+    if (folder / layout.NEXT_STORE).exists():
+        if store.exists():
+            scrap.mkdir(exist_ok=True)
+            store.rename(scrap / "old")
+        (folder / layout.NEXT_STORE).rename(store)
+        sync_folder(folder)
+    shutil.rmtree(scrap, ignore_errors=True)
 
 
 def check_writable(folder: Path) -> None:
@@ -108,12 +150,12 @@ def _table_names() -> list[str]:
 
 
 class Environment:
-    """An open store. Transactions take turns, because growing the map invalidates every open one."""
+    """An open store. Transactions run side by side, but growing the map would invalidate every open one."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, file: Path) -> None:
         check_path(folder)
-        self._file = data_file(folder).absolute()
-        self._turn = threading.RLock()
+        self._file = file.absolute()
+        self._map = SharedLock()
         needed = (self._file.parent, *self._file.parent.glob("*.mdb"))
         self.writable = all(os.access(path, os.W_OK) for path in needed) and not network_file_system(folder)
         damaged = f"{self._file} is truncated or damaged; restore it from a copy, or build in a new folder"
@@ -161,11 +203,12 @@ class Environment:
             try:
                 return self._env.begin(write=write)
             except lmdb.MapResizedError:  # another process grew the store
-                self._env.set_mapsize(0)
+                with self._map.alone():
+                    self._env.set_mapsize(0)
 
     @contextmanager
     def reading(self) -> Iterator[lmdb.Transaction]:
-        with self._turn, self._begin(write=False) as txn:
+        with self._map.shared(), self._begin(write=False) as txn:
             revision = txn.id()
             try:
                 yield txn
@@ -178,7 +221,7 @@ class Environment:
 
     def write(self, change: Callable[[lmdb.Transaction], T]) -> T:
         """Run `change` in one transaction, and again in a larger map if this one fills."""
-        with self._turn:
+        with self._map.shared():
             self._env.reader_check()
             while True:
                 try:
@@ -187,11 +230,12 @@ class Environment:
                         self._resize_file(self._env.info()["map_size"])
                         return change(txn)
                 except lmdb.MapFullError:
-                    size = self._env.info()["map_size"]
-                    self._env.set_mapsize(max(FIRST_MAP_SIZE, size + min(size, 1 << 30)))
+                    with self._map.alone():
+                        size = self._env.info()["map_size"]
+                        self._env.set_mapsize(max(FIRST_MAP_SIZE, size + min(size, 1 << 30)))
 
     def last_commit(self) -> int:
-        with self._turn:
+        with self._map.shared():
             return self._env.info()["last_txnid"]
 
     def close(self) -> None:
@@ -199,7 +243,7 @@ class Environment:
 
     def trim(self) -> None:
         """Cut off the file's unused, sparse end. Only the holder of the writer's lock may."""
-        with self._turn:
+        with self._map.shared():
             self._resize_file(self._used_bytes())
 
     def _resize_file(self, size: int) -> None:

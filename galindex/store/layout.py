@@ -16,6 +16,7 @@ from galindex.images.source import aim_of
 
 FORMAT_VERSION = 2
 STORE_FOLDER = "store"
+NEXT_STORE, SCRAP_FOLDER = "store.next", ".scrap"  # while a store is being replaced by a smaller one
 VECTOR_FOLDER = "vectors"
 ARRAY_FOLDER = "arrays"
 HUNT_FILE = "hunts.sqlite"
@@ -123,6 +124,10 @@ class VectorFiles:
     widths: dict[str, int]
     checksums: dict[str, int]
     has_header: bool = False  # for FAISS; those that format 1 wrote have none
+    sorting: str = ""  # the name of the sketches and their rows, once an ingest has sorted them again
+
+    def name_of(self, part: str) -> str:
+        return f"{self.name if part == 'vectors' else self.sorting or self.name}.{part}"
 
 
 @dataclass

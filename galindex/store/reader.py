@@ -1,5 +1,6 @@
 """Consistent snapshots of the published index, for searching while another process writes."""
 
+from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -21,6 +22,7 @@ from galindex.store.layout import Manifest
 from galindex.store.view import View, stored_manifest
 
 T = TypeVar("T")
+Cache = OrderedDict[Hashable, Any]
 
 CACHED_VALUES = 32
 
@@ -28,9 +30,7 @@ CACHED_VALUES = 32
 class Snapshot(View):
     """The published index at one moment, with its vectors and a cache that lasts until it changes."""
 
-    def __init__(
-        self, environment: Environment, txn: lmdb.Transaction, folder: Path, cache: dict[Hashable, Any]
-    ) -> None:
+    def __init__(self, environment: Environment, txn: lmdb.Transaction, folder: Path, cache: Cache) -> None:
         self.folder = folder
         self._cache = cache
         manifest = self.cached("manifest", lambda: _published(environment, txn, folder))
@@ -63,15 +63,22 @@ class Snapshot(View):
     def space(self) -> Space:
         """The vectors, removed rows included; `present` tells which count."""
         fitted, parts = self.fitted, self.mapped.parts
-        sketches = Sketches(parts["sketches"], parts["rows"][:, 0], fitted.boxes, fitted.geometry.sketch)
+        sketches = self.cached(
+            "sketches",
+            lambda: Sketches(parts["sketches"], parts["rows"][:, 0], fitted.boxes, fitted.geometry.sketch),
+        )
         return Space(self.vectors, self.mapped.flat, sketches, self.ids)
 
     def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Return `compute()`, remembered for as long as the index stays unchanged. Do not modify it."""
-        value = self._cache.pop(key) if key in self._cache else compute()
-        self._cache[key] = value
+        try:  # each step is atomic, and another thread may come between any two
+            self._cache.move_to_end(key)
+            return self._cache[key]
+        except KeyError:
+            pass
+        value = self._cache[key] = compute()
         if len(self._cache) > CACHED_VALUES:
-            del self._cache[next(iter(self._cache))]
+            self._cache.popitem(last=False)
         return value
 
     def column(self, name: str) -> np.ndarray:
@@ -95,7 +102,7 @@ class Reader:
     """Hands out snapshots, each of the newest committed state."""
 
     def __init__(self, folder: Path) -> None:
-        self._state: tuple[Environment, int, dict[Hashable, Any]] = (shared_environment(folder), -1, {})
+        self._state: tuple[Environment, int, Cache] = (shared_environment(folder), -1, OrderedDict())
         self.folder = folder.absolute()
 
     def manifest(self) -> Manifest:
@@ -110,7 +117,7 @@ class Reader:
                 state = self._state
                 is_new = state[:2] != (environment, txn.id())
                 if is_new:
-                    state = self._state = (environment, txn.id(), {})
+                    state = self._state = (environment, txn.id(), OrderedDict())
                 try:
                     snapshot = Snapshot(environment, txn, self.folder, state[2])
                 except DamagedIndexError:

@@ -7,7 +7,8 @@ reader, and whatever a crash left beyond them is overwritten by the next writer.
 import os
 import secrets
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,15 +17,16 @@ import numpy as np
 from galindex.errors import DamagedIndexError
 from galindex.neighbours import flat
 from galindex.neighbours.exact import FLAT_VALUES
+from galindex.neighbours.sketches import Boxes, sort_into_boxes
 from galindex.store.layout import VECTOR_FOLDER, VectorFiles
 
-NAME_BYTES = 8
+NAME_BYTES, BLOCK_ROWS = 8, 1 << 19
 PART_TYPES = {"vectors": "<f4", "sketches": "<f4", "rows": "<u4"}
 REPAIR = "run `build()` with no source to rebuild it from the store"
 
 
 def _path(folder: Path, files: VectorFiles, part: str) -> Path:
-    return folder / VECTOR_FOLDER / f"{files.name}.{part}"
+    return folder / VECTOR_FOLDER / files.name_of(part)
 
 
 def _header(files: VectorFiles, part: str) -> bytes:
@@ -36,15 +38,37 @@ def create(folder: Path, widths: Mapping[str, int]) -> VectorFiles:
         secrets.token_hex(NAME_BYTES), dict(widths), dict.fromkeys(widths, 0), has_header=True
     )
     (folder / VECTOR_FOLDER).mkdir(exist_ok=True)
-    for part in widths:
+    _start(folder, files, widths)
+    return files
+
+
+def with_sketches(
+    folder: Path, files: VectorFiles, sketches: np.ndarray, rows: np.ndarray
+) -> tuple[VectorFiles, Boxes]:
+    """The same vectors, with new files of these sketches and their rows, sorted into boxes."""
+    order, boxes = sort_into_boxes(sketches)
+    empty = {"sketches": 0, "rows": 0}
+    files = replace(files, sorting=secrets.token_hex(NAME_BYTES), checksums=files.checksums | empty)
+    _start(folder, files, empty)
+    for first in range(0, len(order), BLOCK_ROWS):
+        block = order[first : first + BLOCK_ROWS]
+        append(folder, files, first, {"sketches": sketches[block], "rows": rows[block]})
+    return files, boxes
+
+
+def _start(folder: Path, files: VectorFiles, parts: Iterable[str]) -> None:
+    for part in parts:
         _path(folder, files, part).write_bytes(_header(files, part))
-    if os.name != "nt":  # the new names must reach the disk before a manifest does
-        descriptor = os.open(folder / VECTOR_FOLDER, os.O_RDONLY)
+    sync_folder(folder / VECTOR_FOLDER)  # the new names must reach the disk before a manifest does
+
+
+def sync_folder(folder: Path) -> None:
+    if os.name != "nt":
+        descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
-    return files
 
 
 def append(folder: Path, files: VectorFiles, first_row: int, parts: Mapping[str, np.ndarray]) -> None:
@@ -97,7 +121,7 @@ def verify(folder: Path, files: VectorFiles, parts: Mapping[str, np.ndarray]) ->
 def delete_others(folder: Path, kept: VectorFiles | None) -> None:
     """Delete the files of earlier models. A reader that has mapped them keeps its view."""
     for path in (folder / VECTOR_FOLDER).glob("[0-9a-f]" * 2 * NAME_BYTES + ".*"):
-        if kept is None or path.stem != kept.name:
+        if kept is None or path.name not in map(kept.name_of, kept.widths):
             try:
                 path.unlink()
             except PermissionError:  # Windows, while a reader has it mapped: the next writer tries again

@@ -123,10 +123,23 @@ class Writer:
         if is_older:
             self._environment.write(transact)
 
+    def start_as(self, manifest: Manifest) -> None:
+        """Give a new store its first manifest."""
+        self._environment.write(partial(self._save, layout.PUBLISHED, manifest))
+
+    @property
+    def has_draft(self) -> bool:
+        return _manifest(self._environment, layout.DRAFT) is not None
+
     def tidy(self) -> None:
+        environment.take_next_store(self.folder)
+        self._environment = environment.shared_environment(self.folder)
         self._start_on_change = None  # it refers back to this writer, which would keep the store open
         published = _manifest(self._environment, layout.PUBLISHED)
         vector_files.delete_others(self.folder, published.vectors if published else None)
+        self.trim()
+
+    def trim(self) -> None:
         self._environment.trim()
 
     def _resume(self, purpose: str) -> bool:
@@ -178,7 +191,7 @@ def _manifest(store: environment.Environment, name: bytes) -> Manifest | None:
 
 def published_manifest(folder: Path) -> Manifest | None:
     """None unless a build has finished in `folder`."""
-    if not os.path.exists(environment.data_file(folder)):
+    if not environment.has_store(folder):
         return None
     return _manifest(environment.shared_environment(folder), layout.PUBLISHED)
 
@@ -211,11 +224,12 @@ def writing(folder: Path, *, create_for: Sequence[str] | None = None) -> Iterato
             "Build or ingest on a local disk, then copy the finished folder here: searching it here is safe"
         )
     try:
-        if create_for is not None and not environment.data_file(folder).exists():
+        if create_for is not None and not environment.has_store(folder):
             _claim(folder, create_for)
         else:
             environment.check_writable(folder)
         with filelock.FileLock(folder / layout.WRITER_LOCK, blocking=False):
+            environment.take_next_store(folder)
             if not (folder / layout.STORE_FOLDER).exists():
                 environment.create_store(folder)
             writer = Writer(folder)

@@ -25,6 +25,7 @@ SHAPES = {
     "two-distant-clumps": lambda rng: falling(rng) + rng.choice([-1e4, 1e4], (ROWS, 1)),
     "lattice": lambda rng: 100 + rng.integers(0, 2, (ROWS, WIDTH)),
     "copies": copies,
+    "even": lambda rng: rng.standard_normal((ROWS, WIDTH)),
     "squares-underflow": lambda rng: 1e-22 * falling(rng),
 }
 
@@ -71,10 +72,13 @@ def lines(ids, distances):
     return [list(zip(*line, strict=True)) for line in zip(ids.tolist(), distances.tolist(), strict=True)]
 
 
-@pytest.fixture(autouse=True, params=["flat", "pruned"])
+@pytest.fixture(autouse=True, params=["flat", "pruned", "compiled"])
 def route(request, monkeypatch):
-    """One query goes through the whole `IndexFlatL2` of so small an index, and otherwise the sketches."""
-    if request.param == "pruned":
+    """One query goes through the whole `IndexFlatL2` of so small an index, or else the sketches."""
+    monkeypatch.setattr(
+        "galindex.neighbours.exact.LOADING_CALLS", 0 if request.param == "compiled" else np.inf
+    )
+    if request.param != "flat":
         monkeypatch.setattr("galindex.neighbours.exact.FLAT_VALUES", 0)
     return request.param
 
@@ -129,5 +133,15 @@ def test_the_neighbours_are_those_of_a_stock_flat_index(survey, route, monkeypat
         [one.id for one in survey.index.search(query, k=K).neighbours] for query in survey.queries
     ] == expected
     # Those that read the mapped file in place.
-    assert [flat.ntotal for flat in searched if not flat.codes.is_owned] == [ROWS] * 30 * (route == "flat")
+    mapped = [flat.ntotal for flat in searched if not flat.codes.is_owned]
+    assert mapped == [ROWS] * 30 if route == "flat" else len(mapped) < 5
     assert survey.index.nearest(survey.queries, k=K)[0].tolist() == expected
+
+
+@pytest.mark.parametrize("survey", ["falling"], indirect=True)
+def test_a_large_batch_needs_no_flat_index_once_compiled(survey, route, monkeypatch):
+    searched, search = [], faiss.IndexFlatL2.search
+    monkeypatch.setattr(faiss.IndexFlatL2, "search", lambda *asked: searched.append(1) or search(*asked))
+    found = lines(*survey.index.nearest(survey.vectors[:700], k=K))
+    assert found[::20] == [survey.expected(query)[:K] for query in survey.vectors[:700:20]]
+    assert bool(searched) == (route != "compiled")

@@ -7,7 +7,8 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from functools import cache
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -33,10 +34,12 @@ def _real_vectors(data: Path, scratch: Path) -> tuple[np.ndarray, np.ndarray]:
     return centres, vectors - centres
 
 
-def made_up(data: Path, scratch: Path, count: int, seed: int) -> np.ndarray:
+def made_up(data: Path, scratch: Path, count: int, seed: int, *, is_even: bool = False) -> np.ndarray:
     """A local mean plus half of four other galaxies' departures: the real spread, without clumps."""
     centres, departures = _real_vectors(data, scratch)
     rng = np.random.default_rng(seed)
+    if is_even:
+        return rng.standard_normal((count, centres.shape[1]), np.float32)
     vectors = centres[rng.integers(len(centres), size=count)]
     for _ in range(4):
         vectors += departures[rng.integers(len(centres), size=count)] * rng.choice(
@@ -45,12 +48,14 @@ def made_up(data: Path, scratch: Path, count: int, seed: int) -> np.ndarray:
     return vectors
 
 
-def _write_inputs(data: Path, scratch: Path, rows: int) -> tuple[Path, Path]:
+def _write_inputs(data: Path, scratch: Path, rows: int, is_even: bool) -> tuple[Path, Path]:
     vectors, table = scratch / "vectors.npy", scratch / "table.parquet"
     width = _real_vectors(data, scratch)[0].shape[1]
     matrix = np.lib.format.open_memmap(vectors, "w+", np.float32, (rows, width))
     for first in range(0, rows, BLOCK):
-        matrix[first : first + BLOCK] = made_up(data, scratch, min(BLOCK, rows - first), seed=first + 1)
+        matrix[first : first + BLOCK] = made_up(
+            data, scratch, min(BLOCK, rows - first), seed=first + 1, is_even=is_even
+        )
     ids = pa.array(np.arange(rows) + 10**9).cast(pa.string())
     redshift = np.random.default_rng(0).random(rows)
     pyarrow.parquet.write_table(pa.table({"id": ids, "redshift": redshift}), table)
@@ -93,9 +98,33 @@ def _rivals(vectors: np.ndarray, queries: np.ndarray, scratch: Path) -> dict[str
     }
 
 
-def _measure(data: Path, scratch: Path, rows: int) -> dict[str, str]:
-    folder, batch = scratch / "large", made_up(data, scratch, BATCH, seed=0)
-    vectors, table = _write_inputs(data, scratch, rows)
+def _two_threads(index: galindex.Index, queries: np.ndarray) -> float:
+    def work(_: object = None) -> None:
+        for query in np.tile(queries, (3, 1)):
+            index.search(query, k=K)
+
+    with ThreadPoolExecutor(2) as pool:
+        return 2 * seconds(work, 3) / seconds(lambda: [*pool.map(work, range(2))], 3)
+
+
+def _aged(fresh: galindex.Index, vectors: np.ndarray, batch: np.ndarray, scratch: Path) -> dict[str, str]:
+    """The last ingest leaves as many rows unsorted as there can be."""
+    ids, ends = (
+        pa.table({"id": np.arange(len(vectors)).astype(str)}),
+        [10_000, *range(55_000, len(vectors), 50_000), len(vectors)],
+    )
+    with galindex.build(vectors=vectors[: ends[0]], labels=ids[: ends[0]], index=scratch / "aged") as aged:
+        for first, last in itertools.pairwise(ends):
+            aged.ingest(vectors=vectors[first:last], labels=ids[first:last])
+        one, other = (_per_query(partial(index.search, k=K), batch[:QUERIES]) for index in (aged, fresh))
+        many, others = (seconds(partial(index.nearest, batch, k=K), 3) for index in (aged, fresh))
+    shutil.rmtree(aged.folder)
+    return {"Grown by ingests, against fresh: one query, 1,000": f"{one / other:.2f}×, {many / others:.2f}×"}
+
+
+def _measure(data: Path, scratch: Path, rows: int, is_even: bool) -> dict[str, str]:
+    folder, batch = scratch / "large", made_up(data, scratch, BATCH, seed=0, is_even=is_even)
+    vectors, table = _write_inputs(data, scratch, rows, is_even)
     building, memory = _peak_memory("build", "--vectors", vectors, "--labels", table, "--index", folder)
     size = sum(path.stat().st_size for path in folder.rglob("*"))
     cold = seconds(lambda: cli("search", "--id", 10**9 + 5, "--index", folder), 7)
@@ -119,27 +148,33 @@ def _measure(data: Path, scratch: Path, rows: int) -> dict[str, str]:
             filters = (f"redshift < {share + step * 1e-9}" for step in itertools.count())
             cost = _per_query(lambda query: index.search(query, k=K, where=next(filters)), queries)  # noqa: B023
             found[f"With a new filter that keeps {share:.0%}, against none"] = f"{cost / ours:.1f}×"
-        theirs, ours = seconds(lambda: bare.search(batch, K)), seconds(lambda: index.nearest(batch, k=K))
+        found["Searches a second from two threads, against one"] = f"{_two_threads(index, queries):.2f}×"
+        repeats = max(1, min(21, 3_000_000 // rows))
+        theirs = seconds(lambda: bare.search(batch, K), repeats)
+        time.sleep(0.3)
+        ours = seconds(lambda: index.nearest(batch, k=K), repeats)
         found["1,000 queries, `nearest`, against bare FAISS"] = f"{shown(ours)}, {ours / theirs:.2f}×"
         same = [
             {int(neighbour.id) - 10**9 for neighbour in index.search(query, k=K).neighbours} == set(expected)
             for query, expected in zip(queries, bare.search(queries, K)[1], strict=True)
         ]
         found["Queries with FAISS's neighbours"] = f"{sum(same)} of {len(same)}"
-    if rows <= 1_000_000:
+        if rows == 1_000_000:
+            found |= _aged(index, np.load(vectors), batch, scratch)
+    if rows <= 1_000_000 and not is_even:
         found |= _rivals(np.load(vectors), queries, scratch)
     shutil.rmtree(folder)
     return found
 
 
-def search(data: Path, scratch: Path) -> None:
+def search(data: Path, scratch: Path, *, is_even: bool = False) -> None:
     sizes = [int(size) for size in os.environ.get("ROWS", "10000 1000000 10000000").split()]
     if (free := shutil.disk_usage(scratch).free) < 2000 * max(sizes):
         sys.exit(f"{scratch} has only {free / 1e9:.0f} GB free; set TMPDIR, or ROWS to smaller sizes")
-    columns = [_measure(data, scratch, rows) for rows in sizes]
-    rows = ([name, *(column.get(name, "") for column in columns)] for name in columns[0])
+    columns = [_measure(data, scratch, rows, is_even) for rows in sizes]
+    rows = ([name, *(column.get(name, "") for column in columns)] for name in max(columns, key=len))
     print_table(["Rows", *(f"{size:,}" for size in sizes)], rows)
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, {"search": search})
+    run_parts(__doc__, {"search": search, "even": partial(search, is_even=True)})

@@ -1,0 +1,160 @@
+"""The compiled search of the sketches: a group of nearby queries against one box at a time.
+
+Every distance is summed from differences, so its error is relative, and a limit with a margin loses no row.
+"""
+
+import numpy as np
+
+from galindex.parallel.compiled import kernel
+
+FIRST_BOXES = 2  # each query's most promising, which give it a limit
+TURNED_FROM = 6  # queries: so many repay turning a box, so that its rows lie side by side
+LANES = 32
+SLACK = 1e-6  # rounding moves a sketch by a share of its own length, not of the distance
+
+
+@kernel
+def search_group(
+    queries: np.ndarray,
+    own_sketches: np.ndarray,
+    vectors: np.ndarray,
+    sketches: tuple[np.ndarray, np.ndarray],
+    boxes: tuple[np.ndarray, np.ndarray, np.ndarray],
+    allowed: np.ndarray,
+    margins: tuple[int, float, float, int],
+    found: tuple[np.ndarray, np.ndarray],
+) -> bool:
+    """Fill `found` with each query's best rows and squared distances; False if that took over the budget.
+
+    `allowed` may be empty, for all. `margins` are k, the relative and absolute errors, and the budget of
+    rows to measure in full.
+    """
+    (values, rows), (starts, low, high), (k, relative, absolute, budget) = sketches, boxes, margins
+    bounds, promise = _bounds(own_sketches, low, high)
+    side = (np.diff(starts).max() // LANES + 1) * LANES
+    turned = np.zeros(
+        ((values.shape[1] + 7) // 8 * 8, side if len(queries) >= TURNED_FROM else 1), np.float32
+    )
+    padded = np.zeros((len(queries), len(turned)), np.float32)
+    padded[:, : values.shape[1]] = own_sketches
+    squares, hits = np.zeros(side, np.float32), np.empty(side, np.int64)
+    reach, lengths = np.full(len(queries), np.inf, np.float32), np.sqrt((padded * padded).sum(axis=1))
+    firsts, order = min(FIRST_BOXES, len(low)), np.argsort(promise[len(queries) // 2])
+    for turn in range(firsts * len(queries) + len(order)):
+        if turn < firsts * len(queries):
+            box, asking = promise[turn // firsts].argmin(), np.array([turn // firsts])
+            promise[turn // firsts, box] = np.inf
+        else:
+            box = order[turn - firsts * len(queries)]
+            asking = np.flatnonzero(bounds[:, box] <= reach)
+        first, last = starts[box], starts[box + 1]
+        if len(asking) >= TURNED_FROM:
+            _turn(values[first:last], turned)
+        for query in asking:
+            bounds[query, box] = np.nan  # which no reach includes
+            if len(asking) >= TURNED_FROM:
+                _by_columns(turned, padded[query], squares, last - first)
+            else:
+                _by_rows(values[first:last], own_sketches[query], squares)
+            best, nearest, own = found[0][query], found[1][query], queries[query]
+            for place in range(_within(squares[: last - first], reach[query], hits)):
+                row = np.int64(rows[first + hits[place]])
+                # An altered file must not lead beyond the vectors.
+                if (
+                    squares[hits[place]] > reach[query]
+                    or row >= len(vectors)
+                    or (len(allowed) and not allowed[row])
+                ):
+                    continue
+                budget, square = budget - 1, np.float32(0)
+                for axis in range(len(own)):
+                    square += (vectors[row, axis] - own[axis]) ** 2
+                if square < nearest[-1]:
+                    _insert(best, nearest, row, square)
+                    limit = nearest[k - 1] * (1 + 2 * relative) + absolute
+                    reach[query] = (np.sqrt(limit) + SLACK * lengths[query]) ** 2 * (1 + relative)
+        if budget < 0:
+            return False
+    return True
+
+
+@kernel
+def home_boxes(sketches: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    return np.array([_bounds(sketches[at : at + 1], low, high)[1].argmin() for at in range(len(sketches))])
+
+
+@kernel
+def _bounds(sketches: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The least squared distance into each box, and that plus the one to its middle."""
+    bounds, promise = np.empty((2, len(sketches), len(low)), np.float32)
+    for query, sketch in enumerate(sketches):
+        for box in range(len(low)):
+            least = middle = np.float32(0)
+            for axis in range(len(sketch)):
+                below, above = low[box, axis] - sketch[axis], sketch[axis] - high[box, axis]
+                gap = np.float32(below > 0) * below + np.float32(above > 0) * above
+                least += gap * gap
+                middle += (below - above) * (below - above)
+            bounds[query, box], promise[query, box] = least, least + middle / 4
+    return bounds, promise
+
+
+@kernel
+def _turn(values: np.ndarray, turned: np.ndarray) -> None:
+    for first in range(0, len(values), 64):
+        block = values[first : first + 64]
+        for axis in range(values.shape[1]):
+            column = turned[axis, first:]
+            for row in range(len(block)):
+                column[row] = block[row, axis]
+
+
+@kernel
+def _by_columns(turned: np.ndarray, sketch: np.ndarray, squares: np.ndarray, count: int) -> None:
+    squares[:] = 0
+    for first in range(0, len(turned), 8):
+        a, b, c, d, e, f, g, h = sketch[first : first + 8]
+        eight = turned[first : first + 8]
+        for row in range(count):
+            squares[row] += (
+                (eight[0, row] - a) ** 2
+                + (eight[1, row] - b) ** 2
+                + (eight[2, row] - c) ** 2
+                + (eight[3, row] - d) ** 2
+                + (eight[4, row] - e) ** 2
+                + (eight[5, row] - f) ** 2
+                + (eight[6, row] - g) ** 2
+                + (eight[7, row] - h) ** 2
+            )
+
+
+@kernel
+def _by_rows(values: np.ndarray, sketch: np.ndarray, squares: np.ndarray) -> None:
+    for row in range(len(values)):
+        total = np.float32(0)
+        for axis in range(values.shape[1]):
+            total += (values[row, axis] - sketch[axis]) ** 2
+        squares[row] = total
+
+
+@kernel
+def _within(squares: np.ndarray, reach: np.float32, hits: np.ndarray) -> int:
+    """Most runs of rows hold no hit, which a count tells at once."""
+    count = 0
+    for first in range(0, len(squares), LANES):
+        run, inside = squares[first : first + LANES], np.int32(0)
+        for place in range(len(run)):
+            inside |= np.int32(run[place] <= reach)
+        for place in range(len(run) if inside else 0):
+            hits[count] = first + place
+            count += run[place] <= reach
+    return count
+
+
+@kernel
+def _insert(rows: np.ndarray, squares: np.ndarray, row: int, square: np.float32) -> None:
+    place = len(rows) - 1
+    while place and squares[place - 1] > square:
+        rows[place], squares[place] = rows[place - 1], squares[place - 1]
+        place -= 1
+    rows[place], squares[place] = row, square
