@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 COLUMN_OPTIONS = ("id_column", "label_column", "ra_column", "dec_column")
+OWN_SOURCE = "the user"  # the `label_source` of a label that was given with `label`
 
 
 @dataclass

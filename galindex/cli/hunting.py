@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import galindex
+from galindex.catalogues.names import OWN_SOURCE
 from galindex.cli import options
 from galindex.cli.options import DEFAULT_INDEX
 from galindex.cli.printing import print_table, printable, report
@@ -63,18 +64,27 @@ def hunt(
         chosen = opened.hunt(name)
         if delete:
             return chosen.delete()
+        if where is not None:
+            opened.browse(count=1, where=where)  # a mistyped filter fails before anything is saved
+        if not any(marks.values()) and chosen.name not in (known := [one.name for one in opened.hunts()]):
+            raise GalindexError(
+                f"there is no hunt called {chosen.name!r}; start it with --like, --trait or --verdicts"
+                + (f", or choose from {', '.join(known)}" if known else "")
+            )
         if undo:
             log.info(f"Took back {counted(len(chosen.undo()), 'verdict', 'verdicts')}.")
         chosen.unmark(unmark or ())
         chosen.mark(like, unlike, trait=trait or None, verdicts=verdicts)
         if remaining:
             return _show_rows(opened, chosen.remaining(where=where), format, output)
+        progress = chosen.progress()
+        if not (found or progress.seen or progress.traits or progress.images) and (undo or unmark):
+            return log.info("The hunt is now empty.")
         listed: Galaxies[Any] = (
             chosen.found(where=where)
             if found
             else chosen.next(LISTED if count is None else count, where=where, random=random)
         )
-        progress = chosen.progress()
         log.info(f"{printable(chosen.name)}: {progress.found:,} found among {progress.seen:,} seen.")
         _show_galaxies(opened, listed, format, output)
 
@@ -100,7 +110,11 @@ def label(
     """
     with galindex.open(index) as opened:
         options.check_output(opened, output)
-        given = dict(_id_and_class(opened, text) for text in labels or ())
+        given = [_id_and_class(opened, text) for text in labels or ()]
+        if other := next((id for id in withdraw or () if opened.galaxy(id).label_source != OWN_SOURCE), None):
+            raise GalindexError(
+                f"{other!r} has no label of your own; a table's is changed by `ingest(labels=)`"
+            )
         if given or withdraw:
             log.info(f"Changed {counted(opened.label(given, withdraw=withdraw or ()), 'label', 'labels')}.")
         listed = opened.to_label(LISTED if count is None else count, where=where, skip=skip or ())
@@ -161,6 +175,6 @@ def _show_galaxies(
         lambda: (
             print_table(("id", "score", "label", "trait_class", "remark"), rows)
             if listed
-            else print("No galaxy is left.")
+            else print("There is none to list.")
         ),
     )

@@ -25,6 +25,12 @@ def predict(
     ],
     sources: options.Sources = None,
     index: options.IndexFolder = DEFAULT_INDEX,
+    ids: Annotated[
+        list[str] | None, Option("--id", metavar="ID", help="An indexed galaxy; may be repeated.")
+    ] = None,
+    where: Annotated[
+        str | None, Option(metavar="FILTER", help="Only the indexed galaxies that pass.")
+    ] = None,
     learn_from: options.LearnFrom = None,
     vectors: Annotated[
         str | None, Option(metavar="FILE.npy", help="Predict for these embeddings of your own.")
@@ -46,7 +52,13 @@ def predict(
     with galindex.open(index) as opened:
         options.check_output(opened, output, keywords["labels"], vectors, *sources or (), pictured=False)
         found = opened.predict(
-            sources or None, column=column, learn_from=learn_from, vectors=vectors, **keywords
+            sources or None,
+            column=column,
+            ids=ids or None,
+            where=where,
+            learn_from=learn_from,
+            vectors=vectors,
+            **keywords,
         )
         if output:
             opened.save(found, output)

@@ -40,7 +40,7 @@ class LabelAccuracy:
         if self.accuracy is None:
             return f"{self.labelled:,} labelled; too few of them were drawn at random to tell the accuracy"
         return (
-            f"{self.labelled:,} labelled; right for {self.accuracy:.0%} of {self.checked:,} drawn at random "
+            f"{self.labelled:,} labelled; right for {self.accuracy:.0%} of a random {self.checked:,} "
             f"(95% interval {self.low:.0%} to {self.high:.0%})"
         )
 

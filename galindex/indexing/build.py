@@ -15,6 +15,7 @@ from galindex.features.families import feature_names
 from galindex.features.pipeline import STEPS_VERSION, Pipeline
 from galindex.images.reading import Reading
 from galindex.indexing.ingest import Ingestion
+from galindex.indexing.own_labels import carry_over
 from galindex.indexing.own_vectors import OwnVectors
 from galindex.indexing.redescribe import redescribe
 from galindex.indexing.retrain import retrain_classifier
@@ -95,6 +96,8 @@ def build_index(
         manifest = writer.manifest()
         if not manifest.count:
             raise GalindexError(f"{folder} holds no galaxies to fit on; `ingest` some first")
+        if replace and latest:
+            carry_over(writer)
         refit(writer, recipe, reading, inputs.choices)
         keep_up(writer)
 

@@ -14,6 +14,7 @@ from galindex.images.source import Source, aim_of
 from galindex.indexing import identity
 from galindex.indexing.batching import batches
 from galindex.indexing.corrections import OWN_FILE, OWN_FOLDER, Authority
+from galindex.indexing.own_labels import inheriting
 from galindex.indexing.scan import Scan
 from galindex.indexing.table_update import TableUpdate, check_class_limit
 from galindex.inputs.inputs import Inputs
@@ -185,7 +186,7 @@ class Ingestion:
         identity.vacate(edit, source, row)
         record = record.described(new)._replace(run=self._run)
         if row is None:
-            record = with_row(record, is_new=True)
+            record = inheriting(with_row(record, is_new=True), edit.removal(id=record.id), edit)
             edit.set_removal(record, is_removed=False)
         else:  # a new picture of the same galaxy keeps its label and catalogue values
             edit.drop(row)

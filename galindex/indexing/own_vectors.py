@@ -12,6 +12,7 @@ from xxhash import xxh3_64
 
 from galindex.catalogues.labels import spelled_like
 from galindex.errors import GalindexError
+from galindex.indexing.own_labels import inheriting
 from galindex.indexing.table_update import TableUpdate, check_class_limit
 from galindex.inputs.inputs import Inputs
 from galindex.inputs.options import PathLike
@@ -36,7 +37,7 @@ class OwnVectors:
 
     def __init__(self, vectors: PathLike | np.ndarray, inputs: Inputs) -> None:
         self._vectors, self._inputs, self._catalogue = vectors, inputs, (catalogue := inputs.catalogue)
-        self.name = "the array of vectors" if isinstance(vectors, np.ndarray) else str(vectors)
+        self.name = str(vectors) if isinstance(vectors, str | os.PathLike) else "the array of vectors"
         matrix = self._matrix()
         if matrix.ndim != 2 or not matrix.size or matrix.dtype.kind not in "fiu":
             raise GalindexError(
@@ -79,7 +80,7 @@ class OwnVectors:
                         edit, row, table.apply(authority, earlier, entry, is_new=False), vector, run
                     )
                     continue
-                if has_removals and (removed := edit.removal(id=entry.id)):
+                if removed := edit.removal(id=entry.id) if has_removals else None:
                     if not restore and removed.content == vector_hash(vector):
                         counts["left_out"] += 1
                         continue
@@ -88,7 +89,9 @@ class OwnVectors:
                     entry.label, classes
                 )  # the hot path, with nothing to merge
                 values = entry.id, label, entry.ra, entry.dec, entry.columns or None, run
-                edit.add(Record(*values, label_source=source if label else None), vector)
+                edit.add(
+                    inheriting(Record(*values, label_source=source if label else None), removed, edit), vector
+                )
                 counts["added"] += 1
             edit.append_vectors(writer.folder, fitted)
             edit.manifest.choices = self._inputs.choices
@@ -155,7 +158,7 @@ class OwnVectors:
 
 
 def load_vectors(vectors: PathLike | np.ndarray) -> np.ndarray:
-    if isinstance(vectors, np.ndarray):
+    if not isinstance(vectors, str | os.PathLike):
         return np.asarray(vectors)
     try:
         return np.lib.format.open_memmap(os.path.expanduser(vectors), mode="r")

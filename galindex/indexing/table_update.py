@@ -55,8 +55,8 @@ class TableUpdate:
             )
         if kept := counts.pop("own_labels", 0):
             log.warning(
-                f"Kept {counted(kept, 'label', 'labels')} of your own that {self._name} contradicts. "
-                "Its label takes over where you withdraw yours, with `label(withdraw=)`."
+                f"Kept {counted(kept, 'label', 'labels')} of your own, against {self._name}. "
+                "The table's label takes over where you withdraw yours, with `label(withdraw=)`."
             )
         if self._lacks_labels and counts["added"]:
             log.warning(

@@ -115,11 +115,15 @@ class Hunt:
             )
 
     def unmark(self, ids: str | Iterable[str]) -> None:
-        """Take back the verdicts on these galaxies, which can then be offered again."""
+        """Take back the verdicts on these galaxies or images, which can then be offered again."""
+        verdicts, names = self._file.read(self.name).verdicts, set(id_list(ids))
+        others = answering.request(self._reader, {"like": names - {one.id for one in verdicts}}).like
+        names |= {_verdict(query, False, self._reader.manifest().features).id for query in others}
         with self._reader.snapshot() as snapshot:
-            placed = [(one.id, snapshot.find_id(one.id)) for one in self._file.read(self.name).verdicts]
-            names, judged = set(id_list(ids)), {id for id, _ in placed}
-            rows = {snapshot.row_of(name) for name in names - judged}
+            placed, rows = (
+                [(one.id, snapshot.find_id(one.id)) for one in verdicts],
+                {*map(snapshot.find_id, names)} - {None},
+            )
         if taken := [Verdict(id, None) for id, row in placed if id in names or row in rows]:
             self._file.add(self.name, taken)
 
@@ -163,6 +167,12 @@ class Hunt:
         """The same for those marked as unwanted."""
         return self._judged(False, where)
 
+    def verdicts(self) -> dict[str, bool]:
+        """Whether each judged galaxy in the index is wanted, by id."""
+        record = self._file.read(self.name)
+        with self._reader.snapshot() as snapshot:
+            return {one.id: bool(one.is_wanted) for one, row in located(snapshot, record) if row is not None}
+
     def remaining(self, *, where: str | None = None) -> Remaining:
         """Estimate how many of the unjudged galaxies that pass `where` are wanted, with a 90% interval."""
         record = self._file.read(self.name)
@@ -190,6 +200,9 @@ class Hunt:
         if self.name not in self._file.names():
             raise GalindexError(f"there is no hunt called {self.name!r}")
         self._file.delete(self.name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Hunt, (self._reader, self.name)
 
     def __repr__(self) -> str:
         progress = self.progress()

@@ -194,6 +194,7 @@ class Index:
         column: str | Iterable[str],
         ids: Iterable[str] | None = None,
         vectors: PathLike | np.ndarray | None = None,
+        where: str | None = None,
         learn_from: str | None = None,
         **options: Unpack[InputOptions],
     ) -> "Predictions":
@@ -202,6 +203,7 @@ class Index:
         Args:
             sources, ids, vectors: Images, indexed galaxies, or your own vectors; by default all the indexed.
             column: One or several stored columns, or conditions such as "Bar_Length >= 0.5".
+            where: In place of those, the indexed galaxies that pass this filter.
             learn_from: A filter. The values of the galaxies that fail it count as unknown.
         """
         from galindex.library.predicting import predict
@@ -214,7 +216,7 @@ class Index:
             sources, vectors = None, sources
         reader, paths = self._reader_and_paths(sources, options)
         named = _named_ids(ids, sources if vectors is None else vectors, options)
-        return predict(reader, paths, named, vectors, column, learn_from, options)
+        return predict(reader, paths, named, vectors, column, (where, learn_from), options)
 
     def hunt(self, name: str) -> "Hunt":
         """The saved hunt of that name, or a new one."""
@@ -239,15 +241,15 @@ class Index:
             rows = worth_labelling(snapshot, whole_number(count, "count"), where, skipped)
             return Galaxies(queries.galaxy_at(snapshot, row) for row in rows)
 
-    def label(self, labels: Mapping[Any, Any] | None = None, *, withdraw: Iterable[str] = ()) -> int:
+    def label(self, labels: Any = None, *, withdraw: Iterable[str] = ()) -> int:
         """Store labels by id, all or none, and return how many changed. They vote at once.
 
+        `labels` is a dictionary, pairs, or a table in memory with the columns `id` and `label`.
         No table overrules them. The ids in `withdraw`, or labelled None, go back to what a table last said.
         """
         from galindex.indexing.own_labels import store_labels
 
-        given = {id_list(id)[0]: label for id, label in ({} if labels is None else labels).items()}
-        return store_labels(self._open_reader().folder, given | dict.fromkeys(id_list(withdraw)))
+        return store_labels(self._open_reader().folder, labels, id_list(withdraw))
 
     def label_accuracy(self, *, where: str | None = None) -> "LabelAccuracy":
         """How often the vote is right, on the labelled galaxies that `to_label(where=)` drew at random."""

@@ -18,7 +18,7 @@ from galindex.progress import log, progress
 from galindex.query import answering
 from galindex.query.doubts import OTHER_KIND, are_surely_galaxies, no_galaxy
 from galindex.query.queries import Query, from_row
-from galindex.query.search import Request, allowed_rows
+from galindex.query.search import Request, allowed_rows, passing_rows
 from galindex.results import Classification
 from galindex.store.reader import Reader, Snapshot
 
@@ -26,6 +26,7 @@ BLOCK_ROWS = 1024  # whose similarities stay in the processor's cache
 FEWEST_LABELS = 6
 ALIKE_SHARE = 0.1  # of the known images, below which they say nothing of a kind
 DIGITS = 6
+FAR = "it lies far beyond every vector whose value is known"
 
 
 class _Block(NamedTuple):
@@ -58,26 +59,36 @@ def predict(
     ids: Sequence[str] | None,
     vectors: PathLike | np.ndarray | None,
     column: str | Iterable[str],
-    learn_from: str | None,
+    filters: tuple[str | None, str | None],
     options: InputOptions,
 ) -> Predictions:
+    where, learn_from = filters
+    if where is not None and ids is not None:
+        raise GalindexError(
+            "`where=` chooses among the indexed galaxies; leave it out, or the sources and ids"
+        )
     if not (names := [column] if isinstance(column, str) else [*dict.fromkeys(column)]):
         raise GalindexError("name what to predict, with `column=`")
     with reader.snapshot() as snapshot:  # a mistyped column or id fails before any image is read
         learned = predictors(snapshot, names, learn_from)
         if ids is None:
-            rows = np.flatnonzero(snapshot.present())
-            return _table(snapshot, learned, names, _all_ids(snapshot, rows), _indexed(snapshot, rows))
+            rows = passing_rows(snapshot, where)
+            first = {
+                "id": np.array(snapshot.texts("id", rows), object),
+                **{name: snapshot.column(name)[rows] for name in ("ra", "dec")},
+            }
+            return _table(snapshot, learned, names, first, _indexed(snapshot, rows))
         queries = [from_row(snapshot, snapshot.row_of(name)) for name in ids or ()]
     queries += answering.of_vectors(reader, load_vectors(vectors)) if vectors is not None else []
     queries = [
         query for batch in (answering.described(reader, paths, options) if paths else ()) for query in batch
     ] + queries
-    if not queries:
-        return Predictions({"id": np.array([], str)})
+    kinds = {"id": object, "ra": float, "dec": float}
+    first = {
+        name: np.array([getattr(one.record, name) for one in queries], kind) for name, kind in kinds.items()
+    }
     with reader.snapshot() as snapshot:
-        found = np.array([query.record.id for query in queries], object)
-        return _table(snapshot, learned, names, found, _blocks(queries))
+        return _table(snapshot, learned, names, first, _blocks(queries))
 
 
 def evaluate_column(
@@ -129,16 +140,21 @@ def _table(
     snapshot: Snapshot,
     learned: Sequence[Predictor],
     names: Sequence[str],
-    ids: np.ndarray,
+    first: dict[str, np.ndarray],
     blocks: Iterable[_Block],
 ) -> Predictions:
-    answers: dict[str, list[np.ndarray]] = {name: [] for name in names}
-    withheld, samples, step = [], [], 1 + len(ids) // MOST_ROWS
+    ids, targets = first["id"], {target.name: target for one in learned for target in one.targets}
+    answers = {name: [np.empty((0, len(target.classes) or 3))] for name, target in targets.items()}
+    withheld, samples, step = [np.full(0, None)], [], 1 + len(ids) // MOST_ROWS
     with progress("Predicting", len(ids)) as advance:
         for block in blocks:
             withheld.append(np.full(len(block.features), None))
             for predictor in learned:
                 reasons = _other_kinds(snapshot, block, predictor.foreign_share)
+                if not snapshot.manifest.pipeline.families:
+                    reasons = np.where(
+                        predictor.is_far(block.features), np.array(FAR, object), np.array(None)
+                    )
                 is_withheld = (
                     reasons.astype(bool) & ~predictor.knows(block.features)[0] if reasons.any() else slice(0)
                 )
@@ -149,7 +165,7 @@ def _table(
             samples.append(_Block._make(part[::step].copy() for part in block))
             advance(len(block.features))
     _note_shift(learned, samples, snapshot.manifest.features)
-    targets, columns = {target.name: target for one in learned for target in one.targets}, {"id": ids}
+    columns = dict(first)
     for name in names:
         columns |= targets[name].columns(np.concatenate(answers[name]))
     return Predictions(columns | {"withheld": np.concatenate(withheld)})
@@ -167,6 +183,8 @@ def _other_kinds(snapshot: Snapshot, block: _Block, share: float) -> np.ndarray:
 
 
 def _note_shift(learned: Sequence[Predictor], blocks: Sequence[_Block], names: Sequence[str]) -> None:
+    if not blocks:
+        return
     features, quality, _ = map(np.concatenate, zip(*blocks, strict=True))
     for predictor in learned:
         is_new = ~predictor.knows(features)[0]
@@ -175,10 +193,6 @@ def _note_shift(learned: Sequence[Predictor], blocks: Sequence[_Block], names: S
         ):
             log.warning(note)
             return
-
-
-def _all_ids(snapshot: Snapshot, rows: np.ndarray) -> np.ndarray:
-    return np.array(snapshot.texts("id", rows), object)
 
 
 def _reasons(snapshot: Snapshot, rows: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from galindex.progress import progress
 from galindex.store.reader import Snapshot
 
 TRAINING_ROWS, FOLDS = 12_000, 5
+FAR_REACHES = 2
 Answers = Callable[[np.ndarray, np.ndarray], list[np.ndarray]]
 
 
@@ -84,6 +85,15 @@ class Predictor:
         keys = _keys(features)
         own = self._order[np.searchsorted(self._keys, keys, sorter=self._order).clip(max=len(self.rows) - 1)]
         return self._keys[own] == keys, own
+
+    def is_far(self, vectors: np.ndarray) -> np.ndarray:
+        """For the user's own vectors, which unlike descriptors are not squeezed into a range."""
+        centre, reach = self._extent
+        return np.linalg.norm(vectors - centre, axis=1) > FAR_REACHES * reach
+
+    @cached_property
+    def _extent(self) -> tuple[np.ndarray, float]:
+        return (centre := self.features.mean(axis=0)), np.linalg.norm(self.features - centre, axis=1).max()
 
     @cached_property
     def _keys(self) -> np.ndarray:

@@ -65,7 +65,7 @@ def read_target(snapshot: Snapshot, name: str, allowed: np.ndarray) -> Target:
     if len(known) < FEWEST_VALUES:
         raise GalindexError(
             f"{name!r} is known for {len(known)} galaxies, and {FEWEST_VALUES} are needed; "
-            "add values with `ingest(labels=)`"
+            "add values with `ingest(labels=)`, or loosen any `learn_from=`"
         )
     if known.min() == known.max():
         raise GalindexError(

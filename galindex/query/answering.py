@@ -33,7 +33,8 @@ COLUMN_ADVANTAGE = 200  # so many ids are read from their column in the time of 
 def request(reader: Reader, options: SearchOptions) -> Request:
     reading: Any = {name: options.get(name) for name in ("hdu", "bands", "pixel_scale")}
     like, unlike = (
-        [_example(reader, one, reading) for one in _listed(options.get(kind))] for kind in ("like", "unlike")
+        [_example(reader, one, reading) for one in _listed(reader, options.get(kind))]
+        for kind in ("like", "unlike")
     )
     return Request(options, like, unlike)
 
@@ -130,10 +131,16 @@ def _inputs(manifest: Manifest, paths: list[str], options: InputOptions) -> Inpu
     return Inputs(paths, options, manifest, manifest.recipe["classes"])
 
 
-def _listed(examples: Any) -> list[Example]:
-    """An array of numbers is one image or vector, and an array of text is several ids."""
+def _listed(reader: Reader, examples: Any) -> list[Example]:
+    """An array holds ids, as text or whole numbers; or else an image, or vectors."""
     if isinstance(examples, np.ndarray):
-        return examples.tolist() if examples.dtype.kind in "USO" else [examples]
+        with reader.snapshot() as snapshot:
+            has_images = bool(snapshot.manifest.pipeline.families)
+            is_whole = examples.ndim == 1 and examples.dtype.kind in "iu"
+            are_ids = is_whole and (has_images or None not in map(snapshot.find_id, map(str, examples)))
+        if are_ids or examples.dtype.kind in "USO":
+            return examples.tolist()
+        return [examples] if has_images else [*np.atleast_2d(examples)]
     if isinstance(examples, Iterable) and not isinstance(examples, str):
         return list(examples)
     return [] if examples is None else [examples]

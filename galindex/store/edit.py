@@ -15,6 +15,8 @@ from galindex.store.environment import Environment
 from galindex.store.layout import Manifest, Record
 from galindex.store.view import View
 
+SMALLEST_PAGE = 4000  # bytes of data
+
 
 class Edit(View):
     """A view that can write. Nothing is visible to others until the transaction commits."""
@@ -156,6 +158,10 @@ class Edit(View):
         else:
             old = self._txn.replace(key, value, db=handle)
             checksum ^= layout.entry_checksum(key, value)
+            if old is not None and len(old) > max(len(value), SMALLEST_PAGE):
+                # LMDB would keep the spare pages of a long value, which its own checker takes for damage.
+                self._txn.delete(key, db=handle)
+                self._txn.put(key, value, db=handle)
         if old is not None:
             checksum ^= layout.entry_checksum(key, bytes(old))
         self.manifest.checksums[table] = checksum

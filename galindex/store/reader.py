@@ -105,6 +105,9 @@ class Reader:
         self._state: tuple[Environment, int, Cache] = (shared_environment(folder), -1, OrderedDict())
         self.folder = folder.absolute()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Reader, (self.folder,)
+
     def manifest(self) -> Manifest:
         with self.snapshot() as snapshot:
             return snapshot.manifest

@@ -39,10 +39,12 @@ class Writer:
         self._start_on_change: Callable[[], None] | None = None
 
     @contextmanager
-    def view(self) -> Iterator[View]:
-        """Read the slot being written. No edit may be made while a view is open."""
+    def view(self, *, published: bool = False) -> Iterator[View]:
+        """Read the slot being written, or the published one. No edit may be made while a view is open."""
         with self._environment.reading() as txn:
-            yield View(self._environment, txn, self._required(txn, self._target))
+            yield View(
+                self._environment, txn, self._required(txn, layout.PUBLISHED if published else self._target)
+            )
 
     def manifest(self) -> Manifest:
         with self.view() as view:

@@ -1,5 +1,6 @@
 """The application: its routes, guard and errors, and the page's files. `docs/web.md` lists the routes."""
 
+import os
 import secrets
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -9,6 +10,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
+from xxhash import xxh3_64_hexdigest
 
 from galindex import __version__
 from galindex.errors import DamagedIndexError, GalindexError, NearMissError, UnwritableError
@@ -26,6 +28,9 @@ def create_app(index: Index, *, host: str = "127.0.0.1") -> FastAPI:
         title="galindex", version=__version__, docs_url=None, redoc_url=None, openapi_url="/api/openapi.json"
     )
     app.state.token = secrets.token_hex(24)
+    app.state.key = xxh3_64_hexdigest(
+        os.fsencode(index.folder.resolve())
+    )  # tells a browser whose notes it keeps
     _add_guard(app, host)
     _add_error_replies(app)
     uploads = searching.add_routes(app, index)
@@ -49,6 +54,8 @@ def _add_guard(app: FastAPI, host: str) -> None:
             response = as_json({"error": refusal}, 403)
         elif guard.needs_token(request.method, path, host) and not request.state.has_token:
             response = as_json({"error": guard.NO_TOKEN}, 401)
+        elif request.headers.get("galindex-key", app.state.key) != app.state.key:
+            response = as_json({"error": "another index is now served at this address"}, 409)
         else:
             response = await proceed(request)
         response.headers.update(guard.HEADERS)

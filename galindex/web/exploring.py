@@ -34,7 +34,7 @@ def add_routes(app: FastAPI, index: Index) -> None:
         facts = index.info()
         shown = {name: facts[name] for name in ("count", "labelled", "classes", "columns", "families")}
         return as_json(
-            {"name": index.folder.name, "revision": index.revision, **shown}
+            {"name": index.folder.name, "key": request.app.state.key, "revision": index.revision, **shown}
             | {"traits": EVENTS if "trait_class" in facts["columns"] else {}}
             | {"writable": index.writable, "has_token": request.state.has_token}
         )

@@ -2,7 +2,7 @@
 
 import tempfile
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import Depends, FastAPI, Response
 from pydantic import BaseModel, ConfigDict, Field
@@ -48,6 +48,11 @@ def add_hunts(app: FastAPI, index: Index, uploads: Uploads) -> None:
         found = index.hunt(name).progress()
         return as_json(vars(found) | {"images": {id: data_uri(one) for id, one in found.images.items()}})
 
+    @app.get("/api/hunt/verdicts")
+    def verdicts(name: str) -> Response:
+        """Whether each judged galaxy is wanted, by id."""
+        return as_json(index.hunt(name).verdicts())
+
     @app.get("/api/hunt/remaining")
     def remaining(name: str, where: str | None = None) -> Response:
         """How many are still unfound."""
@@ -74,13 +79,18 @@ def add_hunts(app: FastAPI, index: Index, uploads: Uploads) -> None:
 
     @app.post("/api/hunt/marks")
     def mark(name: str, marks: Marks) -> Response:
-        """Save verdicts. Sending them twice does no harm."""
+        """Save verdicts, but for those on galaxies that are `gone`. Sending them twice does no harm."""
+        hunt, gone = (
+            index.hunt(name),
+            {id for id in (*marks.like, *marks.unlike, *marks.unmark) if id not in index},
+        )
         # As galaxies, marks cannot be taken for paths.
-        like: list[Any] = [*map(index.galaxy, marks.like), *map(uploads.get, filter(None, [marks.upload]))]
-        hunt, unlike = index.hunt(name), [*map(index.galaxy, marks.unlike)]
-        hunt.unmark(marks.unmark)
-        hunt.mark(like, unlike, trait=marks.trait or None)
-        return as_json({})
+        like, unlike = (
+            [index.galaxy(id) for id in ids if id not in gone] for ids in (marks.like, marks.unlike)
+        )
+        hunt.unmark([id for id in marks.unmark if id not in gone])
+        hunt.mark([*like, *map(uploads.get, filter(None, [marks.upload]))], unlike, trait=marks.trait or None)
+        return as_json({"gone": sorted(gone)})
 
     @app.post("/api/hunt/table")
     def table(

@@ -1,6 +1,7 @@
 """Hunts keep their verdicts, find what is wanted, and say how much remains."""
 
 import json
+import pickle
 import shutil
 import subprocess
 import sys
@@ -88,6 +89,12 @@ def test_a_removed_example_goes_on_teaching(tmp_path):
     hunt.mark("g00002")
     index.remove("g00002")
     assert (hunt.next(1)[0].id, hunt.found()) == ("g00003", [])
+
+
+def test_an_array_of_numeric_ids_is_no_vector(tmp_path):
+    hunt = vector_index(tmp_path, np.eye(3), ids=["10", "11", "12"]).hunt("h")
+    hunt.mark(np.array([10, 11, 12]))
+    assert len(pickle.loads(pickle.dumps(hunt)).found()) == 3
 
 
 def test_undo_restores_the_verdict_beneath(index):
@@ -179,7 +186,7 @@ def test_the_command(index, cli, tmp_path):
     def run(*arguments):
         return cli("hunt", *arguments, "--index", index.folder)
 
-    assert "is empty" in run("h").err
+    assert "no hunt called" in run("h", "--found").err
     listed = json.loads(run("h", "--like", "g00001", "--unlike", "g00002", "--format", "json").out)
     assert [one["id"] for one in listed] == ids_of(index.hunt("h").next())
     assert run("h", "--found", "--output", tmp_path / "f.csv").status == 0

@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import galindex
@@ -32,20 +33,18 @@ def test_the_first_labels_reach_every_group(tmp_path):
 
 @pytest.mark.parametrize("blur", [0.3, 3])
 def test_the_accuracy_so_far_is_that_of_the_rest(tmp_path, blur):
-    rng = np.random.default_rng(1)
-    vectors = rng.normal(size=(1500, 2))
-    truths = dict(
-        zip(names(1500), np.where(vectors[:, 0] > blur * rng.normal(size=1500), "a", "b"), strict=True)
-    )
-    index = vector_index(tmp_path, vectors)
-    assert index.label_accuracy().accuracy is None
-    for _ in range(8):
-        index.label({one.id: truths[one.id] for one in index.to_label(40)})
-    stated, actual = (
-        index.label_accuracy(),
-        np.mean([one.type == truths[one.query] for one in index.classify()]),
-    )
-    assert stated.low < actual < stated.high < stated.low + 0.25
+    gaps = []
+    for seed in range(5):
+        vectors = (rng := np.random.default_rng(seed)).normal(size=(2500, 2))
+        classes = np.where(vectors[:, 0] > blur * rng.normal(size=2500), "a", "b")
+        (folder := tmp_path / str(seed)).mkdir()
+        index, truths = vector_index(folder, vectors), dict(zip(names(2500), classes, strict=True))
+        assert index.label_accuracy().accuracy is None
+        for _ in range(4):
+            index.label({one.id: truths[one.id] for one in index.to_label(50)})
+        actual = np.mean([one.type == truths[one.query] for one in index.classify(ids=names(500))])
+        gaps.append(index.label_accuracy().accuracy - actual)
+    assert abs(np.mean(gaps)) < 0.07
 
 
 def test_only_unlabelled_galaxies_are_offered(index):
@@ -73,6 +72,15 @@ def test_labels_are_stored_all_or_none(index, labels, message):
     with pytest.raises(GalindexError, match=message):
         index.label({"g00004": "a", **labels})
     assert labels_of(index)[4:] == [None, None]
+
+
+def test_the_users_labels_outlive_a_restore_and_a_replacement(images, tmp_path):
+    index = galindex.build(files := sorted(images.iterdir())[:4], index=tmp_path / "index", config="paper")
+    index.label(pd.DataFrame({"id": ["sim0000", "sim0001"], "label": ["a", "b"]}))
+    index.remove("sim0000")
+    index.ingest(files, restore=True)
+    galindex.build(files[:3], index=index.folder, replace=True)
+    assert [index.galaxy(file.stem).label for file in files[:3]] == ["a", "b", None]
 
 
 def test_the_command(index, cli):

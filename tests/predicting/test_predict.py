@@ -43,7 +43,7 @@ def world(tmp_path_factory):
 def test_intervals_cover_nine_in_ten_and_widen_with_the_noise(world):
     index, truth = world
     found = index.predict(column="size").columns
-    assert [*found] == ["id", "size_predicted", "size_low", "size_high", "withheld"]
+    assert [*found] == ["id", "ra", "dec", "size_predicted", "size_low", "size_high", "withheld"]
     assert np.std(found["size_predicted"] - 2 * truth["x"][:, 0]) < 0.3
     holds = (found["size_low"] <= truth["size"]) & (truth["size"] <= found["size_high"])
     assert 0.87 < holds[KNOWN:].mean() < 0.93
@@ -85,7 +85,10 @@ def test_several_columns_and_ids_give_the_same_as_one_for_all(world):
     [row] = index.predict(column=["size", "bar", "gappy"], ids=["g02000"])
     assert row.id == "g02000"
     assert row.size_high == pytest.approx(index.predict(column="size")[2000].size_high, abs=1e-3)
-    assert len(index.predict(column="size", ids=[])) == 0
+    assert [*index.predict(column="bar", where="id == 'none'").columns][3:] == ["bar_probability", "withheld"]
+    assert [
+        bool(row.withheld) for row in index.predict(np.array([[1, 0, 0, 0], [90, 0, 0, 0]]), column="size")
+    ] == [False, True]
 
 
 def test_a_stand_in_for_none_is_no_value(world, caplog):

@@ -162,6 +162,16 @@ def test_writing_needs_the_token_and_on_a_network_reading_too(tmp_path, host, re
     assert index.galaxy("g00001").label == "a"
 
 
+def test_labels_meant_for_another_index_are_turned_away(survey, tmp_path):
+    app = create_app(index := vector_index(tmp_path, [0, 1, 2]))
+    reply = TestClient(app, base_url="http://127.0.0.1").post(
+        f"/api/labels?token={app.state.token}",
+        json={"labels": {"g00001": "a"}},
+        headers={"galindex-key": client_of(survey).get("/api/info").json()["key"]},
+    )
+    assert (reply.status_code, index.galaxy("g00001").label) == (409, None)
+
+
 def test_a_download_is_what_was_shown(tmp_path):
     client = client_of(index := vector_index(tmp_path, [0, 1, 2]))
     shown = client.get("/api/search?id=g00000").json()

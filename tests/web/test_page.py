@@ -199,11 +199,19 @@ def test_a_hunt_from_a_search_to_its_finds(page, own, tmp_path):
         page.keyboard.press(key)
     page.reload()
     expect(page.locator("[data-mark=like] b")).to_have_text([first])
-    page.keyboard.press("n")
-    expect(page.locator(".progress")).to_contain_text("3 found among 26 seen")
+    elsewhere, removed = page.locator(".card b").all_inner_texts()[-2:]
+    index.hunt("<u>rings</u>").mark(elsewhere)
+    index.remove(removed)
+    page.get_by_text("Reject the unmarked").click()
+    expect(page.locator(".progress")).to_contain_text("4 found among 25 seen")
     expect(page.locator(".estimate")).to_contain_text("90% interval")
     assert second in ids_of(index.hunt("<u>rings</u>").rejected())
-    assert [*downloaded(page, "Download the finds", tmp_path / "f.csv")["id"]] == ["sim0001", good, first]
+    assert [*downloaded(page, "Download the finds", tmp_path / "f.csv")["id"]] == [
+        "sim0001",
+        good,
+        first,
+        elsewhere,
+    ]
     assert "token" not in page.url
 
 
@@ -222,7 +230,9 @@ def test_labels_by_key_are_kept_through_a_busy_index(page, tmp_path):
         skipped, undone = press("s"), press("1")
         page.keyboard.press("u")
         expect(page.locator("figcaption")).to_have_text(undone)
-        page.wait_for_function("() => localStorage['outbox index'] === '[]'")
+        page.wait_for_function(
+            "() => Object.entries(localStorage).some(([k, v]) => /^outbox/.test(k) && v === '[]')"
+        )
         with writing(index.folder):
             labelled = {press() for _ in range(6)}
             expect(page.locator("#unsaved")).to_contain_text("nother build")

@@ -101,7 +101,7 @@ async function noticeChanges() {
   const newest = await api("info");
   if (waiting().length || shownRevision !== index.shownRevision) return;
   byId("changed").hidden = newest.revision === shownRevision;
-  if (newest.revision === shownRevision && revision !== shownRevision) learnIndex(newest);
+  if (newest.key === index.key && newest.revision === shownRevision && revision !== shownRevision) learnIndex(newest);
 }
 
 byId("find").addEventListener("submit", (event) => {

@@ -6,7 +6,7 @@ import { detailsButton, showDetails } from "./details.js";
 import { button, byId, el, heading, notice } from "./dom.js";
 import { flush, send } from "./outbox.js";
 import { progressPanel } from "./progress.js";
-import { api } from "./server.js";
+import { api, complain } from "./server.js";
 import { address, go, remember, where } from "./state.js";
 
 const TABS = { next: "To judge", found: "Finds", rejected: "Rejected" };
@@ -20,6 +20,9 @@ const steps = new Map(); // for each hunt, the verdicts that Undo would restore
 export async function hunt(parameters, signal) {
   const name = parameters.get("hunt");
   const tab = parameters.get("tab") ?? (barred() ? "found" : "next");
+  if (!(await api("hunts", {}, { signal })).some((one) => one.name === name)) {
+    return notice("There is no such hunt", `None is called “${name}”.`, el("a.button", { href: "?view=hunts" }, "See the hunts"));
+  }
   const judge = newJudge(name);
   const [panel, content] = await Promise.all([
     progressPanel(name, signal),
@@ -35,18 +38,30 @@ export async function hunt(parameters, signal) {
 
 // The page of candidates stays as it is through a reload, so that no unjudged one slips away.
 async function candidates(name, random, judge, signal) {
-  const { listed = await api("hunt/next", { name, random, where: where() }, { method: "POST", signal }), marks = {} } = history.state ?? {};
+  const { listed = await api("hunt/next", { name, random, where: where() }, { method: "POST", signal }) } = history.state ?? {};
   if (!listed.length) return notice("No galaxy is left", "Every galaxy that passes the filter has a verdict.");
-  remember({ listed, marks });
-  const cards = listed.map((one) => judge.card(one, Object.hasOwn(marks, one.id) ? marks[one.id] : null, one.chance && "drawn at random"));
-  async function advance() {
-    next.disabled = true;
-    judge.give(cards.filter((one) => !one.dataset.mark).map((one) => [one.dataset.id, "unlike"]));
-    if (await flush()) go(address({}), { inGrid: true });
-    next.disabled = false;
+  remember({ listed });
+  const cards = listed.map((one) => judge.card(one, null, one.chance && "drawn at random"));
+  // Another tab, or a later page, may have judged some of these.
+  async function showVerdicts() {
+    const verdicts = new Map(Object.entries(await api("hunt/verdicts", { name }, { signal })));
+    for (const one of cards) showMark(one, { true: "like", false: "unlike" }[verdicts.get(one.dataset.id)] ?? null);
   }
-  const next = button("Reject the unmarked, and go on", (event) => event.detail < 2 && advance(), { class: "primary", "data-key": "n", title: "Key n" });
-  return [grid(cards), el("div.refine", {}, next)];
+  async function advance({ detail }) {
+    // Nothing is rejected unseen.
+    if (cards.at(-1).getBoundingClientRect().bottom > innerHeight + 1) return scrollBy(0, 0.7 * innerHeight);
+    if (detail > 1 || !(await flush())) return;
+    await showVerdicts();
+    judge.give(cards.filter((one) => !one.dataset.mark).map((one) => [one.dataset.id, "unlike"]));
+    if ((await flush()) && !signal.aborted) go(address({}), { inGrid: true });
+  }
+  const next = button("Reject the unmarked, and go on", async (event) => {
+    next.disabled = true;
+    await advance(event).catch((error) => complain("The hunt could not go on", error));
+    next.disabled = false;
+  }, { class: "primary", "data-key": "n", title: "Key n, which first scrolls to the end" });
+  await showVerdicts();
+  return [grid(cards), el("div.more", {}, next)];
 }
 
 async function judged(name, verdict, judge, signal) {
@@ -71,7 +86,6 @@ function newJudge(name) {
       json[mark ?? "unmark"].push(id);
       if (cards.has(id)) showMark(cards.get(id), mark);
     }
-    if (history.state?.marks) remember({ marks: { ...history.state.marks, ...Object.fromEntries(verdicts) } });
     undo.disabled = !earlier.length;
     return send("hunt/marks", { name }, json);
   }

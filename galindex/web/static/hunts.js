@@ -43,6 +43,7 @@ export function naming(start, ...fields) {
   async function onsubmit(event) {
     event.preventDefault();
     try {
+      if ((await api("hunts")).some((one) => one.name === name.value.trim())) throw new Error("A hunt has that name already.");
       await start(name.value);
       go(huntAddress(name.value.trim()), { inGrid: true });
     } catch (error) {

@@ -6,23 +6,25 @@ import { button, count, el, heading, notice, percent } from "./dom.js";
 import { send, waiting } from "./outbox.js";
 import { look, original, viewer } from "./pictures.js";
 import { api, complain } from "./server.js";
-import { index, meet, where } from "./state.js";
+import { index, meet, remember, where } from "./state.js";
 
 const KEYS = "1234567890abcdefghijklmnpqrtvwxyz"; // s skips, u undoes and o shows the overlay
-const [AHEAD, REFILL] = [3, 4];
-const done = []; // for Undo: each galaxy, and whether it was skipped
+const [AHEAD, REFILL, KEPT_UNDOS] = [3, 4, 10];
+let done = []; // for Undo: each galaxy, and its class unless it was skipped
 
-const stored = (name) => JSON.parse(localStorage.getItem(`${name} ${index.name}`) ?? "[]");
-const store = (name, values) => localStorage.setItem(`${name} ${index.name}`, JSON.stringify(values));
+const stored = (name) => JSON.parse(localStorage.getItem(`${name} ${index.key}`) ?? "[]");
+const store = (name, values) => localStorage.setItem(`${name} ${index.key}`, JSON.stringify(values));
 
 export async function label(parameters, signal) {
   if (barred()) return barred();
   const [stage, choices, score] = [el("div.stage"), el("div.classes"), el("div", { role: "status" })];
+  if (!done.length) done = history.state?.done ?? [];
   const queue = newQueue(signal);
   const undo = button("Undo", takeBack, { "data-key": "u", title: "Key u" });
 
   async function show() {
     undo.disabled = !done.length;
+    remember({ done: done.slice(-KEPT_UNDOS) });
     if (!queue.galaxies.length) {
       stage.replaceChildren(el("p.loading", {}, "Choosing…"));
       await queue.fill();
@@ -36,15 +38,16 @@ export async function label(parameters, signal) {
   function answer(name) {
     const galaxy = queue.galaxies.shift();
     if (!galaxy) return;
-    done.push({ galaxy, isSkipped: !name });
+    done.push({ galaxy, name });
+    showClasses();
     if (name) send("labels", {}, { labels: { [galaxy.id]: name } });
     else store("skipped", [...stored("skipped"), galaxy.id]);
     show().catch((error) => complain("No more could be chosen", error));
   }
 
   function takeBack() {
-    const { galaxy, isSkipped } = done.pop();
-    if (isSkipped) store("skipped", stored("skipped").filter((id) => id !== galaxy.id));
+    const { galaxy, name } = done.pop();
+    if (!name) store("skipped", stored("skipped").filter((id) => id !== galaxy.id));
     else send("labels", {}, { labels: { [galaxy.id]: null } });
     queue.galaxies.unshift(galaxy);
     show();
@@ -65,8 +68,16 @@ export async function label(parameters, signal) {
     const named = [...Object.keys(index.classes), ...stored("named")];
     meet(named);
     classes = [...new Set([...classes, ...index.order.filter((name) => named.includes(name))])];
+    const forget = (name) => () => {
+      store("named", stored("named").filter((other) => other !== name));
+      classes = classes.filter((other) => other !== name);
+      showClasses();
+    };
     choices.replaceChildren(...classes.map((name, place) =>
-      button([el("kbd", {}, KEYS[place]), dot(name), name], () => answer(name), { "data-key": KEYS[place] }),
+      el("div", {},
+        button([el("kbd", {}, KEYS[place]), dot(name), name], () => answer(name), { "data-key": KEYS[place] }),
+        !Object.hasOwn(index.classes, name) && !done.some((one) => one.name === name) && button("×", forget(name), { "aria-label": `Remove the class ${name}` }),
+      ),
     ));
   }
 
@@ -119,8 +130,12 @@ function classForm(onchange, isFirst) {
   });
   function onsubmit(event) {
     event.preventDefault();
-    const known = new Set([...Object.keys(index.classes), ...stored("named")]);
-    store("named", [...stored("named"), ...names.value.split(",").map((name) => name.trim()).filter((name) => name && !known.has(name))]);
+    // Only capitals tell SBc from Sbc, but a longer word is one class in any case.
+    const key = (name) => (name.length > 4 ? name.toLowerCase() : name);
+    for (const name of names.value.split(",").map((part) => part.trim()).filter(Boolean)) {
+      const known = [...Object.keys(index.classes), ...stored("named")];
+      if (!known.map(key).includes(key(name))) store("named", [...stored("named"), name]);
+    }
     Object.assign(names, { value: "", placeholder: "More classes" }).blur();
     onchange();
   }

@@ -48,7 +48,7 @@ function tallied({ seen, found, found_at: foundAt, traits, images }) {
 function estimated({ estimate, low, high, unjudged, drawn }) {
   if (estimate === null) return [el("p.hint", {}, "Judge a whole page, for an estimate of how many remain.")];
   return [
-    el("p.verdict", {}, el("b", {}, `About ${count(estimate)} remain`)),
+    el("p.verdict", {}, el("b", {}, `About ${count(estimate)} unfound`)),
     el("p.hint", {}, `${count(low)} to ${count(high)} (90% interval), among ${count(unjudged)} unjudged. ${count(drawn)} of those seen were drawn at random.`),
   ];
 }
@@ -64,5 +64,8 @@ function curve(foundAt, seen) {
   const chart = shape("svg", { viewBox: `-2 -2 ${WIDTH + 4} ${HEIGHT + 4}`, role: "img", "aria-label": "Finds against galaxies seen" });
   const steps = foundAt.map((at, number) => `H${x(at - 1)}L${x(at)} ${y(number + 1)}`);
   chart.append(shape("path", { d: `M0 0V${HEIGHT}H${WIDTH}`, class: "axes" }), shape("path", { d: `M0 ${HEIGHT}${steps.join("")}H${WIDTH}` }));
+  for (const [number, place] of [[foundAt.length, { x: 5, y: 10 }], [seen, { x: WIDTH, y: HEIGHT - 5, "text-anchor": "end" }]]) {
+    chart.append(Object.assign(shape("text", place), { textContent: count(number) }));
+  }
   return chart;
 }

@@ -20,8 +20,8 @@ export function query(values, base = "") {
 }
 
 // An error has the reply's `status`, unless the server did not answer.
-export async function request(route, values = {}, { json, ...options } = {}) {
-  const headers = { Authorization: `Bearer ${localStorage.getItem("token")}` };
+export async function request(route, values = {}, { json, key, ...options } = {}) {
+  const headers = { Authorization: `Bearer ${localStorage.getItem("token")}`, ...(key && { "Galindex-Key": key }) };
   if (json) Object.assign(options, { method: "POST", body: JSON.stringify(json) });
   if (json) headers["Content-Type"] = "application/json";
   let response;

@@ -43,9 +43,9 @@ export function go(target, state = null) {
 
 // Classes keep the place in which this browser first met them, and with it their colour.
 export function meet(classes) {
-  const known = JSON.parse(localStorage.getItem(`classes ${index.name}`) ?? "[]");
+  const known = JSON.parse(localStorage.getItem(`classes ${index.key}`) ?? "[]");
   index.order = [...new Set([...known, ...classes])];
-  localStorage.setItem(`classes ${index.name}`, JSON.stringify(index.order));
+  localStorage.setItem(`classes ${index.key}`, JSON.stringify(index.order));
 }
 
 export function colourOf(label) {
