@@ -36,8 +36,8 @@ class Geometry:
         centred = vectors - self.origin
         leading = centred @ self.axes
         centred -= leading @ self.axes.T
-        rest = np.sqrt(np.einsum("ij,ij->i", centred, centred))
-        return np.column_stack([leading, rest]).astype(np.float32)
+        rest = np.sqrt(np.einsum("...j,...j->...", centred, centred))
+        return np.concatenate([leading, rest[..., None]], axis=-1, dtype=np.float32)
 
     def is_remote(self, distance: float, among: int) -> bool:
         """Whether a nearest neighbour this far away, among so many, means that nothing is like the query."""

@@ -228,7 +228,8 @@ def _pruned(space: Space, queries: np.ndarray, k: int, allowed: np.ndarray | Non
 
     sketches, relative = space.sketches, (queries.shape[1] + 4) * FLOAT32_EPSILON
     assert sketches is not None
-    own, boxes, shape = sketches.of(queries), sketches.all_boxes, (len(queries), k + SPARE_CANDIDATES)
+    own = sketches.of(queries[:, None])[:, 0]  # one by one, or BLAS would leave its threads spinning
+    boxes, shape = sketches.all_boxes, (len(queries), k + SPARE_CANDIDATES)
     rows, squares = np.full(shape, -1), np.full(shape, np.inf, np.float32)
     shared = (
         space.vectors,

@@ -37,7 +37,11 @@ def search_group(
     )
     padded = np.zeros((len(queries), len(turned)), np.float32)
     padded[:, : values.shape[1]] = own_sketches
-    squares, hits = np.zeros(side, np.float32), np.empty(side, np.int64)
+    squares, measured, hits = (
+        np.zeros(side, np.float32),
+        np.zeros(side + 4, np.float32),
+        np.zeros(side + 4, np.int64),
+    )
     reach, lengths = np.full(len(queries), np.inf, np.float32), np.sqrt((padded * padded).sum(axis=1))
     firsts, order = min(FIRST_BOXES, len(low)), np.argsort(promise[len(queries) // 2])
     for turn in range(firsts * len(queries) + len(order)):
@@ -56,23 +60,17 @@ def search_group(
                 _by_columns(turned, padded[query], squares, last - first)
             else:
                 _by_rows(values[first:last], own_sketches[query], squares)
-            best, nearest, own = found[0][query], found[1][query], queries[query]
-            for place in range(_within(squares[: last - first], reach[query], hits)):
-                row = np.int64(rows[first + hits[place]])
-                # An altered file must not lead beyond the vectors.
-                if (
-                    squares[hits[place]] > reach[query]
-                    or row >= len(vectors)
-                    or (len(allowed) and not allowed[row])
-                ):
+            best, nearest, own = found[0][query], found[1][query], squares[: last - first]
+            # A query with no limit yet first measures a few likely rows.
+            for is_trial in (True, False):
+                if is_trial and reach[query] < np.inf:
                     continue
-                budget, square = budget - 1, np.float32(0)
-                for axis in range(len(own)):
-                    square += (vectors[row, axis] - own[axis]) ** 2
-                if square < nearest[-1]:
-                    _insert(best, nearest, row, square)
-                    limit = nearest[k - 1] * (1 + 2 * relative) + absolute
-                    reach[query] = (np.sqrt(limit) + SLACK * lengths[query]) ** 2 * (1 + relative)
+                count = _within(own, _likely(own, k) if is_trial else reach[query], hits)
+                count = _rows_of(hits, count, own, rows[first:last], len(vectors), allowed)
+                _measure(vectors, queries[query], hits, count, measured)
+                _keep_best(hits, measured, count, best, nearest)
+                limit, budget = nearest[k - 1] * (1 + 2 * relative) + absolute, budget - count
+                reach[query] = (np.sqrt(limit) + SLACK * lengths[query]) ** 2 * (1 + relative)
         if budget < 0:
             return False
     return True
@@ -138,23 +136,74 @@ def _by_rows(values: np.ndarray, sketch: np.ndarray, squares: np.ndarray) -> Non
 
 
 @kernel
-def _within(squares: np.ndarray, reach: np.float32, hits: np.ndarray) -> int:
-    """Most runs of rows hold no hit, which a count tells at once."""
-    count = 0
-    for first in range(0, len(squares), LANES):
-        run, inside = squares[first : first + LANES], np.int32(0)
-        for place in range(len(run)):
-            inside |= np.int32(run[place] <= reach)
-        for place in range(len(run) if inside else 0):
-            hits[count] = first + place
-            count += run[place] <= reach
-    return count
+def _likely(squares: np.ndarray, k: int) -> np.float32:
+    """A value that somewhat more than k are within, from the least of each of 2k interleaved sets."""
+    least = np.full(2 * k, np.inf, np.float32)
+    for first in range(0, len(squares) - len(least) + 1, len(least)):
+        run = squares[first:]
+        for place in range(len(least)):
+            least[place] = run[place] if run[place] < least[place] else least[place]
+    return least.mean() * np.float32(1.1)
 
 
 @kernel
-def _insert(rows: np.ndarray, squares: np.ndarray, row: int, square: np.float32) -> None:
-    place = len(rows) - 1
-    while place and squares[place - 1] > square:
-        rows[place], squares[place] = rows[place - 1], squares[place - 1]
-        place -= 1
-    rows[place], squares[place] = row, square
+def _within(squares: np.ndarray, reach: np.float32, hits: np.ndarray) -> int:
+    """The places of those within reach. A run of rows with no hit is passed over at once."""
+    count, whole = np.uint64(0), np.uint64(len(squares))
+    for first in range(np.uint64(0), whole, np.uint64(LANES)):
+        last, inside = min(first + np.uint64(LANES), whole), np.int32(0)
+        for place in range(first, last):
+            inside |= np.int32(squares[place] <= reach)
+        for place in range(first, last if inside else first):
+            hits[count] = place
+            count += np.uint64(squares[place] <= reach)
+    return int(count)
+
+
+@kernel
+def _rows_of(
+    hits: np.ndarray, count: int, squares: np.ndarray, rows: np.ndarray, total: int, allowed: np.ndarray
+) -> int:
+    """Turn the hits into the numbers of allowed rows, and strike them out of `squares`."""
+    kept = 0
+    for place in range(count):
+        squares[hits[place]] = np.nan
+        hits[kept] = row = min(np.int64(rows[hits[place]]), total - 1)  # even if the file has been altered
+        kept += not len(allowed) or allowed[row]
+    hits[kept : kept + 4] = 0
+    return kept
+
+
+@kernel
+def _measure(
+    vectors: np.ndarray, query: np.ndarray, rows: np.ndarray, count: int, squares: np.ndarray
+) -> None:
+    """Four at a time, so that their waits for memory overlap."""
+    for at in range(0, count, 4):
+        a, b, c, d = (
+            np.uint64(rows[at]),
+            np.uint64(rows[at + 1]),
+            np.uint64(rows[at + 2]),
+            np.uint64(rows[at + 3]),
+        )
+        first = second = third = fourth = np.float32(0)
+        for axis in range(len(query)):
+            first += (vectors[a, axis] - query[axis]) ** 2
+            second += (vectors[b, axis] - query[axis]) ** 2
+            third += (vectors[c, axis] - query[axis]) ** 2
+            fourth += (vectors[d, axis] - query[axis]) ** 2
+        squares[at], squares[at + 1], squares[at + 2], squares[at + 3] = first, second, third, fourth
+
+
+@kernel
+def _keep_best(
+    rows: np.ndarray, squares: np.ndarray, count: int, best: np.ndarray, nearest: np.ndarray
+) -> None:
+    last, one = np.uint64(len(best) - 1), np.uint64(1)
+    for at in range(count):
+        if squares[at] < nearest[last]:
+            place = last
+            while place and nearest[place - one] > squares[at]:
+                best[place], nearest[place] = best[place - one], nearest[place - one]
+                place -= one
+            best[place], nearest[place] = rows[at], squares[at]

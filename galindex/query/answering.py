@@ -26,7 +26,8 @@ from galindex.store.reader import Reader, Snapshot
 T = TypeVar("T")
 Example = Image | Galaxy
 
-QUERY_BATCH = 250
+QUERY_BATCH = 1000
+PLAIN_CODES = 127  # below which a byte is a whole character, and no mark of an abbreviation
 COLUMN_ADVANTAGE = 200  # so many ids are read from their column in the time of one from its record
 
 
@@ -116,10 +117,12 @@ def nearest_ids(
     )
     searched = snapshot.fitted.model.transform(given) if own else given
     found = exact.nearest(snapshot.space, searched, k, allowed_rows(snapshot, where))
+    if snapshot.manifest.rows < COLUMN_ADVANTAGE * found.rows.size:
+        codes = snapshot.column("id")[found.rows][..., None].view(np.uint8)
+        if codes.max(initial=0) < PLAIN_CODES:
+            return codes.astype(np.uint32).view(f"U{codes.shape[-1]}")[..., 0], found.distances
     rows, positions = np.unique(found.rows, return_inverse=True)
-    by_column = snapshot.manifest.rows < COLUMN_ADVANTAGE * len(rows)
-    ids = snapshot.texts("id", rows) if by_column else snapshot.ids(rows.tolist())
-    return np.array(ids, dtype=str)[positions], found.distances
+    return np.array(snapshot.ids(rows.tolist()), dtype=str)[positions], found.distances
 
 
 def _by_traits(reader: Reader, asked: Request, has_query: bool) -> SearchResult:
