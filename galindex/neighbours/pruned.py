@@ -168,7 +168,7 @@ def _rows_of(
     kept = 0
     for place in range(count):
         squares[hits[place]] = np.nan
-        hits[kept] = row = min(np.int64(rows[hits[place]]), total - 1)  # even if the file has been altered
+        hits[kept] = row = min(int(rows[hits[place]]), total - 1)  # even if the file has been altered
         kept += not len(allowed) or allowed[row]
     hits[kept : kept + 4] = 0
     return kept

@@ -1,6 +1,7 @@
 """Every command through each interface and file format, on simulated galaxies, at two sizes."""
 
 import csv
+import itertools
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -11,6 +12,7 @@ import cv2
 import h5py
 import numpy as np
 from astropy.io import fits
+from astropy.table import Table
 
 import galindex
 from galindex.catalogues.catalogue import read_catalogue
@@ -66,7 +68,18 @@ def _measure(folder: Path, count: int) -> dict[str, str]:
         found[f"`build`, {name}"] = shown(seconds(partial(cli, *arguments)))
     at, image = ("--index", folder / "jpg-index"), folder / "jpg" / "g_5.jpg"
     with galindex.open(at[1]) as index:
-        web = TestClient(create_app(index), base_url="http://127.0.0.1")
+        app = create_app(index)
+        web = TestClient(
+            app, base_url="http://127.0.0.1", headers={"authorization": f"Bearer {app.state.token}"}
+        )
+        index.ingest(
+            labels=Table({"id": [f"g_{n}" for n in range(0, count, 2)], "label": [""] * (count // 2)})
+        )
+        hunt, turns = index.hunt("h"), itertools.count()
+        hunt.mark(["g_1", "g_5"], [f"g_{n}" for n in range(10, 100)])
+
+        def post(route: str, body: Callable[[], Any] = dict) -> Callable[[], Any]:
+            return lambda: web.post(f"/api/{route}", params={"name": "h"}, json=body()).raise_for_status()
 
         def get(route: str, **parameters: Any) -> Callable[[], Any]:
             return lambda: web.get(f"/api/{route}", params=parameters).raise_for_status()
@@ -77,7 +90,7 @@ def _measure(folder: Path, count: int) -> dict[str, str]:
 
         where, output = "redshift < 0.5", folder / "out.parquet"
         jobs: dict[
-            str, tuple[tuple[object, ...] | None, Callable[[], Any], Callable[[], Any] | None, int]
+            str, tuple[tuple[object, ...] | None, Callable[[], Any] | None, Callable[[], Any] | None, int]
         ] = {
             "Search by id": (
                 ("search", "--id", "g_5"),
@@ -98,6 +111,47 @@ def _measure(folder: Path, count: int) -> dict[str, str]:
                 get("search", id="g_5", like="g_9"),
                 5,
             ),
+            "By a trait": (
+                ("search", "--trait", "bar"),
+                lambda: index.search(trait="bar"),
+                get("search", trait="bar"),
+                5,
+            ),
+            "A hunt's next page": (("hunt", "h"), hunt.next, post("hunt/next"), 3),
+            "Saving a verdict": (
+                None,
+                lambda: hunt.mark("g_7"),
+                post("hunt/marks", lambda: {"like": ["g_7"]}),
+                5,
+            ),
+            "What to label next": (("label",), index.to_label, post("labels/next"), 3),
+            "Saving a label": (
+                None,
+                lambda: index.label({"g_3": TYPES[next(turns) % 2]}),
+                post("labels", lambda: {"labels": {"g_3": TYPES[next(turns) % 2]}}),
+                5,
+            ),
+            "`classify` of the unlabelled half": (
+                ("classify",),
+                lambda: galindex.open(at[1]).classify(),
+                get("labels/download"),
+                1,
+            ),
+            "`predict`": (
+                ("predict", "--column", "redshift", "--output", output),
+                lambda: index.predict(column="redshift"),
+                None,
+                1,
+            ),
+            "`describe`": (
+                ("describe", folder / "jpg", "--output", output),
+                lambda: galindex.describe(folder / "jpg", output=output),
+                None,
+                1,
+            ),
+            "`evaluate --k 100000`": (("evaluate", "--k", 100_000), None, None, 1),
+            "`outliers --k 30000`": (("outliers", "--k", 30_000), None, None, 1),
+            "`outliers --k 1000`": (("outliers", "--k", 1000), None, None, 1),
             "`classify` of as many": (
                 ("classify", folder / "png"),
                 lambda: index.classify(folder / "png"),
