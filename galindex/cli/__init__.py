@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -24,29 +25,25 @@ from galindex.cli.printing import as_commands
 from galindex.errors import GalindexError, MissingLibraryError
 from galindex.parallel.host import own_process
 
+JOBS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Try it": (building.demo, exploring.serve),
+    "Get a morphology catalogue, with no labels": (fetching.fetch, describing.describe),
+    "Keep an index": (building.build, building.ingest, building.remove, inspecting.info, inspecting.export),
+    "Find galaxies": (searching.search, hunting.hunt, exploring.outliers),
+    "Give all galaxies a class or a value": (hunting.label, searching.classify, predicting.predict),
+    "Measure how well it works": (scoring.evaluate, scoring.compare),
+}
+
 app = typer.Typer(
-    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    cls=usage.Overview,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
-for command in (
-    building.demo,
-    fetching.fetch,
-    describing.describe,
-    building.build,
-    building.ingest,
-    building.remove,
-    searching.search,
-    hunting.hunt,
-    hunting.label,
-    searching.classify,
-    predicting.predict,
-    scoring.evaluate,
-    scoring.compare,
-    exploring.outliers,
-    inspecting.info,
-    inspecting.export,
-    exploring.serve,
-):
-    app.command(cls=usage.Command)(command)
+for job, commands in JOBS.items():
+    for command in commands:
+        app.command(cls=usage.Command, rich_help_panel=job)(command)
 
 
 def _show_version(wanted: bool) -> None:
@@ -61,9 +58,10 @@ def _overview(
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Find the galaxies that look like yours, in your own cutouts.
+    """Describe, search and type the galaxies in your own cutouts.
 
     \b
+    galindex describe cutouts/ --output morphology.fits
     galindex build cutouts/ --labels labels.csv
     galindex search new.jpg --k 20
     """

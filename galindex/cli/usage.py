@@ -1,9 +1,24 @@
 """How a command's options are taken, and its `--help` is laid out."""
 
 from collections import Counter
+from itertools import groupby
 from typing import Any
 
-from typer.core import TyperArgument, TyperCommand
+from typer.core import TyperArgument, TyperCommand, TyperGroup
+
+NAME_WIDTH = 8
+
+
+class Overview(TyperGroup):
+    """Lists the commands by job."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        commands: Any = self.commands.items()
+        for job, members in groupby(commands, lambda pair: pair[1].rich_help_panel):
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(name.ljust(NAME_WIDTH), one.get_short_help_str(200)) for name, one in members]
+                )
 
 
 class Command(TyperCommand):

@@ -166,7 +166,11 @@ def _measure(folder: Path, count: int) -> dict[str, str]:
             "Reading the catalogue": (None, lambda: read_catalogue(labels), None, 3),
         }
         for name, (command, library, request, repeats) in jobs.items():
-            ways = [partial(cli, *command, *at) if command else None, library, request]
+            ways = [
+                partial(cli, *command, *(() if name == "`describe`" else at)) if command else None,
+                library,
+                request,
+            ]
             found[name] = " / ".join(shown(seconds(way, repeats)) if way else "–" for way in ways)
         removing = seconds(lambda: cli("remove", "g_1", *at)), seconds(lambda: index.remove("g_2"))
         found["`remove`"] = " / ".join([*map(shown, removing), "–"])
