@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from galindex.results import Classification, Galaxies, Neighbour, SearchResult
 from galindex.store.reader import Snapshot
 
 SPARE_NEIGHBOURS = 2  # for the query itself and a copy
+KEPT_BALLOTS = 100_000
 
 
 @dataclass(frozen=True)
@@ -89,10 +90,10 @@ def check_comparable(snapshot: Snapshot, query: Query) -> None:
 
 
 class Inquiry:
-    """One query against one snapshot."""
+    """One query against one snapshot. A batch may have found its nearest, and its nearest labelled."""
 
     def __init__(
-        self, snapshot: Snapshot, query: Query, vector: np.ndarray, request: Request, known: Ranking | None
+        self, snapshot: Snapshot, query: Query, vector: np.ndarray, request: Request, known: Sequence[Ranking]
     ) -> None:
         self._snapshot, self.query, self._request = snapshot, query, request
         self._probe = Probe(snapshot.space, vector)
@@ -103,7 +104,8 @@ class Inquiry:
             # One deeper search serves both the vote and a broad filter.
             passing = np.count_nonzero(allowed) / len(allowed)
             wanted = int(2 * wanted / passing) if passing > GATHER_SHARE else wanted
-        self._overall = self._probe.nearest(wanted, self._present) if known is None else known
+        self._overall = known[0] if known else self._probe.nearest(wanted, self._present)
+        self._labelled = known[-1] if known else self._overall
 
     def classification(self) -> Classification:
         snapshot, query = self._snapshot, self.query
@@ -167,8 +169,8 @@ class Inquiry:
         everyone = snapshot.manifest.labelled == snapshot.manifest.count
         allowed, copies = self._present if everyone else snapshot.labelled(), 0
         while True:
-            ranking = self._nearest(k + copies, allowed)
-            records = [snapshot.record(row) for row in ranking.rows]
+            ranking = self._nearest(k + copies, allowed, self._labelled)
+            records = _ballots(snapshot, ranking.rows.tolist())
             other = np.array(
                 [not r.content or r.content != self.query.record.content for r in records], dtype=bool
             )
@@ -191,8 +193,8 @@ class Inquiry:
             ranking = self._nearest(request.listed, allowed)
         return [Hit(row, float(far)) for row, far in zip(*ranking, strict=True) if far <= limit]
 
-    def _nearest(self, k: int, allowed: np.ndarray | None) -> Ranking:
-        ranking = self._without_left_out(self._overall)
+    def _nearest(self, k: int, allowed: np.ndarray | None, known: Ranking | None = None) -> Ranking:
+        ranking = self._without_left_out(known or self._overall)
         if allowed is not None:
             ranking = ranking.take(allowed[ranking.rows])
         if len(ranking.rows) < k:
@@ -200,7 +202,25 @@ class Inquiry:
         return ranking.take(slice(k))
 
     def _without_left_out(self, ranking: Ranking) -> Ranking:
+        if len(self._left_out) == 1:
+            return ranking.take(ranking.rows != self._left_out[0])
         return ranking.take(~np.isin(ranking.rows, self._left_out)) if len(self._left_out) else ranking
+
+
+class _Ballot(NamedTuple):
+    label: str | None
+    content: str
+
+
+def _ballots(snapshot: Snapshot, rows: list[int]) -> list[_Ballot]:
+    """The same galaxies vote again and again, and decoding their records would take most of the time."""
+    known: dict[int, _Ballot] = snapshot.cached("ballots", dict)
+    found = [
+        known.get(row) or _Ballot((record := snapshot.record(row)).label, record.content) for row in rows
+    ]
+    if len(known) < KEPT_BALLOTS:
+        known.update(zip(rows, found, strict=True))
+    return found
 
 
 def class_sizes(snapshot: Snapshot, names: Sequence[str] | np.ndarray) -> np.ndarray:
@@ -226,10 +246,11 @@ def inquiries(snapshot: Snapshot, queries: Sequence[Query], request: Request) ->
     if any(len(query.features) != width for query in (*queries, *request.like, *request.unlike)):
         raise GalindexError(f"{snapshot.folder} was rebuilt with another recipe meanwhile; try again")
     vectors = snapshot.fitted.model.transform(np.array([query.features for query in queries]))
-    found = None
+    found, manifest = [], snapshot.manifest
     if len(queries) >= BATCH_QUERIES:
         k = max(request.voters, request.depth) + SPARE_NEIGHBOURS
-        found = nearest(snapshot.space, vectors, k, allowed_rows(snapshot))
+        groups = [allowed_rows(snapshot), *[snapshot.labelled()] * (0 < manifest.labelled < manifest.count)]
+        found = [nearest(snapshot.space, vectors, k, allowed) for allowed in groups]
     for number, query in enumerate(queries):
-        known = found and Ranking(found.rows[number], found.distances[number])
+        known = [Ranking(one.rows[number], one.distances[number]) for one in found]
         yield Inquiry(snapshot, query, vectors[number], request, known)
