@@ -109,3 +109,15 @@ def test_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
             ]
+
+
+def test_the_readmes_figures_are_those_of_the_benchmarks():
+    claims = PAGES[0].read_text().split("## How well it works")[1].split("\n## ")[0]
+    figures, benchmarks = (
+        re.findall(r"(?<![\w.])\d[\d.]*\d", claims),
+        (ROOT / "docs" / "benchmarks.md").read_text(),
+    )
+    assert len(figures) > 5
+    assert [
+        one for one in figures if not re.search(rf"(?<![\d.]){re.escape(one)}(?!\.?\d)", benchmarks)
+    ] == []

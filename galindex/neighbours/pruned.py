@@ -3,14 +3,33 @@
 Every distance is summed from differences, so its error is relative, and a limit with a margin loses no row.
 """
 
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
+from numba import void
+from numba.extending import intrinsic
 
 from galindex.parallel.compiled import kernel
 
 FIRST_BOXES = 2  # each query's most promising, which give it a limit
 TURNED_FROM = 6  # queries: so many repay turning a box, so that its rows lie side by side
 LANES = 32
+LINE_BYTES, AHEAD_BYTES, AHEAD_ROWS = 64, 8192, 12
 SLACK = 1e-6  # rounding moves a sketch by a share of its own length, not of the distance
+
+
+@intrinsic
+def _prefetch(typing: Any, address: Any) -> Any:
+    """Ask for memory ahead of its use. One query spends most of its time waiting for it."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        builder.call(prefetch, [builder.inttoptr(arguments[0], pointer), flag(0), flag(3), flag(1)])
+
+    return void(address), emit
 
 
 @kernel
@@ -128,7 +147,10 @@ def _by_columns(turned: np.ndarray, sketch: np.ndarray, squares: np.ndarray, cou
 
 @kernel
 def _by_rows(values: np.ndarray, sketch: np.ndarray, squares: np.ndarray) -> None:
+    ahead, step = np.int64(values.ctypes.data) + AHEAD_BYTES, values.strides[0]
     for row in range(len(values)):
+        _prefetch(ahead + row * step)
+        _prefetch(ahead + row * step + step // 2)
         total = np.float32(0)
         for axis in range(values.shape[1]):
             total += (values[row, axis] - sketch[axis]) ** 2
@@ -179,7 +201,11 @@ def _measure(
     vectors: np.ndarray, query: np.ndarray, rows: np.ndarray, count: int, squares: np.ndarray
 ) -> None:
     """Four at a time, so that their waits for memory overlap."""
+    start, step = np.int64(vectors.ctypes.data), vectors.strides[0]
     for at in range(0, count, 4):
+        for later in range(at + AHEAD_ROWS if at else 0, min(at + AHEAD_ROWS + 4, count)):
+            for offset in range(0, step, LINE_BYTES):
+                _prefetch(start + rows[later] * step + offset)
         a, b, c, d = (
             np.uint64(rows[at]),
             np.uint64(rows[at + 1]),
