@@ -19,8 +19,7 @@ LINE_BYTES, AHEAD_BYTES, AHEAD_ROWS = 64, 8192, 12
 SLACK = 1e-6  # rounding moves a sketch by a share of its own length, not of the distance
 
 
-@intrinsic
-def _prefetch(typing: Any, address: Any) -> Any:
+def _prefetching(typing: Any, address: Any) -> Any:
     """Ask for memory ahead of its use. One query spends most of its time waiting for it."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -30,6 +29,9 @@ def _prefetch(typing: Any, address: Any) -> Any:
         builder.call(prefetch, [builder.inttoptr(arguments[0], pointer), flag(0), flag(3), flag(1)])
 
     return void(address), emit
+
+
+_prefetch: Any = intrinsic(_prefetching)
 
 
 @kernel
