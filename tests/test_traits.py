@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import skimage.data
 from astropy.io import fits
+from threadpoolctl import threadpool_limits
 
 import galindex
 from galindex import GalindexError
@@ -18,7 +19,7 @@ from galindex.features.describe import describe, describe_many
 from galindex.features.families.traits import MEANINGS
 from galindex.features.pipeline import Pipeline
 from galindex.features.traits.columns import trait_columns
-from galindex.features.traits.network import WEIGHTS_FILE, _patches
+from galindex.features.traits.network import WEIGHTS_FILE, _patches, _products
 from galindex.images.loading import read_array
 from galindex.simulation import TYPES, simulate_flux, simulate_picture, write_survey
 from tests.engine.conftest import cli  # noqa: F401
@@ -210,3 +211,16 @@ def test_unseen_real_galaxies_are_typed_as_the_experts_did(real_data):
     errors = [row.trait_t_type - float(one.efigi["T"]) for row, one in pairs if not row.withheld]
     assert len(errors) > 0.98 * len(images)
     assert np.sqrt(np.mean(np.square(errors))) < 1.2
+
+
+def test_the_compiled_product_is_the_matrix_product():
+    left, right = (np.random.default_rng(rows).normal(size=(rows, 48)).astype(np.float32) for rows in (8, 12))
+    assert np.allclose(_products(left, right), left @ right.T, atol=1e-4)
+
+
+def test_no_digit_depends_on_the_number_of_threads():
+    found = []
+    for threads in (1, 4):
+        with threadpool_limits(threads):
+            found.append(describe(read_array(picture("spiral")), PIPELINE).features.tobytes())
+    assert found[0] == found[1]

@@ -22,7 +22,7 @@ LISTED = 20
 
 
 def hunt(
-    name: Annotated[str | None, Argument(metavar="[NAME]", help="With none, the hunts are listed.")] = None,
+    name: Annotated[str | None, Argument(metavar="NAME", help="With none, the hunts are listed.")] = None,
     index: options.IndexFolder = DEFAULT_INDEX,
     like: Annotated[list[str] | None, Option(metavar="ID-or-IMAGE", help="Wanted; may be repeated.")] = None,
     unlike: Annotated[list[str] | None, Option(metavar="ID-or-IMAGE", help="Not wanted; the same.")] = None,
@@ -90,7 +90,7 @@ def hunt(
 
 
 def label(
-    labels: Annotated[list[str] | None, Argument(metavar="[ID=CLASS]...", help="Labels to store.")] = None,
+    labels: Annotated[list[str] | None, Argument(metavar="ID=CLASS...", help="Labels to store.")] = None,
     index: options.IndexFolder = DEFAULT_INDEX,
     withdraw: Annotated[list[str] | None, Option(metavar="ID", help="Take back your label.")] = None,
     skip: Annotated[list[str] | None, Option(metavar="ID", help="Do not list it; may be repeated.")] = None,

@@ -29,13 +29,13 @@ DAMAGE = (lmdb.InvalidError, lmdb.CorruptedError, lmdb.NotFoundError, lmdb.PageN
 
 # LMDB refuses to open a store twice in one process, which re-running a notebook cell would do.
 _shared: "WeakValueDictionary[tuple[int, int], Environment]" = WeakValueDictionary()
-_sharing = threading.Lock()
+_sharing = threading.RLock()
 
 
 def _leave_inherited() -> None:
     """A forked child may not use its parent's environments, nor open the stores before closing them."""
     global _sharing
-    _sharing = threading.Lock()
+    _sharing = threading.RLock()
     for environment in list(_shared.values()):
         environment.close()
     _shared.clear()

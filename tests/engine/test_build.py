@@ -53,7 +53,7 @@ def test_run_again_it_reads_nothing_drops_nothing_and_copies_nothing(index, imag
     build(images, labels=labels, index=index.folder)
     assert (reads, len(index)) == ([], 25)
     assert store.read_bytes().count(index.galaxy("g005").preview) == 1
-    assert len({path.stem for path in (index.folder / "vectors").iterdir()}) == 1
+    assert len([*(index.folder / "vectors").iterdir()]) == 3
 
 
 def test_a_refit_needs_no_images_and_equals_a_fresh_build(index, images, labels, tmp_path):

@@ -14,7 +14,13 @@ from tests.engine.support import save_many
 @pytest.mark.parametrize("command", [one.callback.__name__ for one in command_line.app.registered_commands])
 def test_help_shows_no_python_types(cli, command):
     shown = cli(command, "--help").out
-    arguments = {"fetch": " TABLE", "describe": " SOURCE...", "remove": " ID..."}
+    arguments = {
+        "fetch": " TABLE",
+        "describe": " SOURCE...",
+        "remove": " ID...",
+        "hunt": " [NAME]",
+        "label": " [ID=CLASS...]",
+    }
     arguments |= dict.fromkeys(("build", "ingest", "search", "classify", "predict"), " [SOURCE...]")
     assert shown.splitlines()[0] == f"Usage: galindex {command} [OPTIONS]{arguments.get(command, '')}"
     assert not re.search(r"<\w", shown)

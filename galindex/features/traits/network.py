@@ -1,4 +1,7 @@
-"""The trained networks, applied with NumPy. One galaxy at a time, so that no answer depends on its batch."""
+"""The trained networks, applied to one galaxy at a time, so that no answer depends on its batch.
+
+The products are compiled loops, since the last digits of BLAS's depend on its number of threads.
+"""
 
 from collections.abc import Mapping
 from functools import cache
@@ -14,6 +17,7 @@ WEIGHTS_FILE = Path(__file__).with_name(f"{MODEL_NAME}.npz")
 # Each convolution's width, kernel and stride. Opposite sides of the galaxy are joined before the last.
 CONVOLUTIONS = ((24, 5, 2), (32, 3, 1), (64, 3, 2), (64, 3, 1), (96, 3, 2))
 SOFT_LIMIT = 3.0
+LANES = 16
 
 
 def scaled(descriptors: np.ndarray, scaling: np.ndarray) -> np.ndarray:
@@ -29,7 +33,7 @@ class Network:
 
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
         self.arrays = {name: np.ascontiguousarray(array, np.float32) for name, array in arrays.items()}
-        self._layers = {name: (array[:-1], array[-1]) for name, array in self.arrays.items()}
+        self._layers = {name: (_padded(array[:-1].T), array[-1]) for name, array in self.arrays.items()}
 
     def hidden(self, inputs: Inputs) -> np.ndarray:
         """The scaled descriptors, and the last hidden layer of the network on them and on the view."""
@@ -43,7 +47,7 @@ class Network:
 
     def linear(self, layer: str, values: np.ndarray) -> np.ndarray:
         weights, bias = self._layers[layer]
-        return values @ weights + bias
+        return _applied(weights, values.astype(np.float32, copy=False)) + bias
 
     def _dense(self, name: str, values: np.ndarray) -> np.ndarray:
         for layer in (f"{name}.0", f"{name}.1"):
@@ -57,7 +61,9 @@ class Network:
                 near, far = maps[:, : maps.shape[1] // 2], maps[:, maps.shape[1] // 2 :]
                 maps = np.concatenate([near + far, np.abs(near - far)], axis=2)
             weights, bias = self._layers[f"convolution.{number}"]
-            maps = _rectified(_patches(maps, side, stride) @ weights, bias, len(maps) // stride)
+            maps = _rectified(
+                _products(_patches(maps, side, stride, weights.shape[1]), weights), bias, len(maps) // stride
+            )
         return np.concatenate([maps.sum(axis=1) / maps.shape[1], maps.max(axis=1)], axis=None)
 
 
@@ -67,8 +73,47 @@ def shipped() -> Network:
         return Network(arrays)
 
 
+def _padded(rows: np.ndarray) -> np.ndarray:
+    """With zeros, to fill whole registers."""
+    return np.ascontiguousarray(np.pad(rows, ((0, 0), (0, -rows.shape[1] % LANES))))
+
+
 @kernel
-def _patches(maps: np.ndarray, side: int, stride: int) -> np.ndarray:
+def _applied(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
+    sums = np.empty(len(weights), np.float32)
+    for output in range(len(weights)):
+        total = np.float32(0)
+        for place in range(len(values)):
+            total += weights[output, place] * values[place]
+        sums[output] = total
+    return sums
+
+
+@kernel
+def _products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """`left @ right.T`, in tiles of four rows of each, whose sums stay in registers."""
+    sums = np.empty((len(left), len(right)), np.float32)
+    for row in range(len(left) // 4):
+        for column in range(len(right) // 4):
+            i, j = 4 * row, 4 * column
+            aw = ax = ay = az = bw = bx = by = bz = cw = cx = cy = cz = dw = dx = dy = dz = np.float32(0)
+            for k in range(left.shape[1]):
+                a, b, c, d = left[i, k], left[i + 1, k], left[i + 2, k], left[i + 3, k]
+                w, x, y, z = right[j, k], right[j + 1, k], right[j + 2, k], right[j + 3, k]
+                aw, ax, ay, az = aw + a * w, ax + a * x, ay + a * y, az + a * z
+                bw, bx, by, bz = bw + b * w, bx + b * x, by + b * y, bz + b * z
+                cw, cx, cy, cz = cw + c * w, cx + c * x, cy + c * y, cz + c * z
+                dw, dx, dy, dz = dw + d * w, dx + d * x, dy + d * y, dz + d * z
+            for down, tile in enumerate(
+                ((aw, ax, ay, az), (bw, bx, by, bz), (cw, cx, cy, cz), (dw, dx, dy, dz))
+            ):
+                for across in range(4):
+                    sums[i + down, j + across] = tile[across]
+    return sums
+
+
+@kernel
+def _patches(maps: np.ndarray, side: int, stride: int, width: int) -> np.ndarray:
     """A row for each place of the kernel. Angles wrap around, and beyond the last ring there is nothing."""
     rings, angles, depth = maps.shape
     reach, run = side // 2, side * depth
@@ -78,7 +123,7 @@ def _patches(maps: np.ndarray, side: int, stride: int) -> np.ndarray:
             source, target = maps[ring, (angle - reach) % angles], padded[ring + reach, angle * depth :]
             for channel in range(depth):
                 target[channel] = source[channel]
-    patches, row = np.empty((rings * angles // stride**2, side * run), np.float32), 0
+    patches, row = np.zeros((rings * angles // stride**2, width), np.float32), 0
     for ring in range(0, rings, stride):
         for angle in range(0, angles, stride):
             for down in range(side):
