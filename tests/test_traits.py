@@ -67,7 +67,7 @@ def test_the_weights_are_small_plain_arrays_and_need_no_torch(survey):
 
 
 def test_patches_wrap_around_the_angles_and_end_at_the_last_ring():
-    patches = _patches(np.arange(1, 9, dtype=np.float32).reshape(2, 4, 1), 3, 2)
+    patches = _patches(np.arange(1, 9, dtype=np.float32).reshape(2, 4, 1), 3, 2, 9)
     assert patches.tolist() == [[0, 0, 0, 4, 1, 2, 8, 5, 6], [0, 0, 0, 2, 3, 4, 6, 7, 8]]
 
 
