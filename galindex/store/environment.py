@@ -234,6 +234,11 @@ class Environment:
                         size = self._env.info()["map_size"]
                         self._env.set_mapsize(max(FIRST_MAP_SIZE, size + min(size, 1 << 30)))
 
+    def recover(self) -> None:
+        """A writer killed just after its commit leaves readers one behind, until another takes its lock."""
+        with self._map.shared():
+            self._begin(write=True).abort()
+
     def last_commit(self) -> int:
         with self._map.shared():
             return self._env.info()["last_txnid"]

@@ -35,6 +35,7 @@ class Writer:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._environment = environment.shared_environment(folder)
+        self._environment.recover()
         self._target = layout.PUBLISHED
         self._start_on_change: Callable[[], None] | None = None
 

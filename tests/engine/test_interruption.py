@@ -20,7 +20,7 @@ from galindex.features import describe as describing
 from galindex.features.job import KILLED_ITS_WORKER, Job, Task
 from galindex.features.pipeline import Pipeline
 from galindex.parallel.processes import LocalPool
-from galindex.store.writer import published_manifest
+from galindex.store.writer import published_manifest, writing
 from tests.engine import moments
 from tests.engine.faults import DoomedJob, FaultyJob
 from tests.engine.support import (
@@ -129,7 +129,9 @@ def test_no_worker_outlives_a_stopped_ingest(index, tmp_path, reads, when, how):
         printed = program.communicate(timeout=PATIENCE)
     if how == "ctrl-c":
         assert (program.returncode, printed) == (130, ("", ""))
-    stored = index.info(check=True)["count"] - 24
+    with writing(index.folder):  # which brings in a commit that was killed at its very end
+        stored = len(index) - 24
+    index.info(check=True)
     assert index.ingest(tonight, workers=1) == IngestReport(added=7 - stored, unchanged=stored)
     assert len(reads) == 7 - stored
 
