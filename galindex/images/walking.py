@@ -20,6 +20,7 @@ from galindex.images.files import (
     signature_of,
 )
 from galindex.images.formats import FITS, FORMAT_NAMES, Format, open_images, split_name
+from galindex.images.index_folders import has_store
 from galindex.images.reading import Reading
 from galindex.images.refusal import NO_IMAGES, decoding, explain, printable
 from galindex.images.sidecars import is_sidecar
@@ -143,7 +144,7 @@ def _matching(pattern: str) -> Iterator[Found]:
 
 def _folder(path: str, group: str | None, visited: set[str]) -> Iterator[Found]:
     real = os.path.realpath(path)
-    if real in visited or os.path.exists(os.path.join(path, "store", "data.mdb")):
+    if real in visited or has_store(Path(path)):
         return
     visited.add(real)
     try:

@@ -1,7 +1,6 @@
 """What `build` and `ingest` do with an index that is new, unfinished or complete."""
 
 import dataclasses
-import os
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -13,6 +12,7 @@ from galindex.catalogues.names import LabelChoices
 from galindex.errors import BadImageError, GalindexError
 from galindex.features.families import feature_names
 from galindex.features.pipeline import STEPS_VERSION, Pipeline
+from galindex.images.index_folders import has_store
 from galindex.images.reading import Reading
 from galindex.indexing.ingest import Ingestion
 from galindex.indexing.own_labels import carry_over
@@ -25,7 +25,7 @@ from galindex.inputs.inputs import Inputs
 from galindex.inputs.options import InputOptions, PathLike
 from galindex.progress import log
 from galindex.results import IngestReport
-from galindex.store import environment, layout
+from galindex.store import layout
 from galindex.store.layout import Manifest
 from galindex.store.writer import Writer, published_manifest, writing
 
@@ -60,7 +60,7 @@ def build_index(
         paths = paths or (recipe.sources if vectors is None else [])
         options = _completed(options, recipe)
     if not paths and vectors is None and current is None:
-        if not replace and os.path.exists(environment.data_file(folder)):
+        if not replace and has_store(folder):
             raise GalindexError(f"no build of {folder} has finished; run it again with the same sources")
         raise GalindexError(f"nothing to build {folder} from: name a folder of cutouts, or give `vectors=`")
 

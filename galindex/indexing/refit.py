@@ -34,9 +34,7 @@ def refit(writer: Writer, recipe: Recipe, reading: Reading, choices: LabelChoice
     sample = model.transform(features)
     geometry = fit_geometry(sample, rng)
     sketches = np.empty((manifest.rows, geometry.sketch(sample[:1]).shape[1]), dtype=np.float32)
-    files = vector_files.create(
-        writer.folder, {"vectors": sample.shape[1], "sketches": sketches.shape[1], "rows": 1}
-    )
+    files = vector_files.create(writer.folder, sample.shape[1])
     step = max(1, BLOCK_VALUES // len(manifest.features))
     with progress("Indexing", manifest.rows) as advance:
         for first in range(0, manifest.rows, step):

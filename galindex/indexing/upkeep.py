@@ -9,6 +9,7 @@ from pathlib import Path
 import lmdb
 import numpy as np
 
+from galindex.images.index_folders import DATA_FILE, NEXT_STORE, STORE_FOLDER
 from galindex.neighbours.sketches import BOX_ROWS
 from galindex.progress import log, progress
 from galindex.store import environment, layout, vector_files
@@ -66,15 +67,12 @@ def _close_gaps(writer: Writer) -> None:
     environment.create_store(scrap)
     with writer.view() as old:
         _copy(old, Writer(scrap), folder)
-    for path in (
-        Path(layout.STORE_FOLDER),
-        *(Path(layout.STORE_FOLDER, name) for name in ("data.mdb", "lock.mdb")),
-    ):
+    for path in (Path(STORE_FOLDER), Path(STORE_FOLDER, DATA_FILE), Path(STORE_FOLDER, "lock.mdb")):
         shutil.copymode(folder / path, scrap / path)
         if hasattr(os, "chown") and (group := (folder / path).stat().st_gid) != (scrap / path).stat().st_gid:
             os.chown(scrap / path, -1, group)
-    vector_files.sync_folder(scrap / layout.STORE_FOLDER)
-    (scrap / layout.STORE_FOLDER).rename(folder / layout.NEXT_STORE)
+    vector_files.sync_folder(scrap / STORE_FOLDER)
+    (scrap / STORE_FOLDER).rename(folder / NEXT_STORE)
 
 
 def _copy(old: View, writer: Writer, folder: Path) -> None:
@@ -82,7 +80,7 @@ def _copy(old: View, writer: Writer, folder: Path) -> None:
     verify_tables(old, folder)  # or the copy would give damage a good checksum
     parts = vector_files.mapped(folder, manifest.searched_files, manifest.rows).parts
     vector_files.verify(folder, manifest.searched_files, parts)
-    files, kept = vector_files.create(folder, manifest.searched_files.widths), np.flatnonzero(present)
+    files, kept = vector_files.create(folder, parts["vectors"].shape[1]), np.flatnonzero(present)
     writer.start_as(replace(manifest, rows=0, count=0, classes={}, kinds={}, checksums={}))
 
     def copy_rows(rows: np.ndarray, edit: Edit) -> None:

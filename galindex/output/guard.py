@@ -6,7 +6,8 @@ from pathlib import Path
 
 from galindex.catalogues.fingerprint import fingerprint
 from galindex.errors import BadImageError, GalindexError
-from galindex.store import environment, layout
+from galindex.images.index_folders import has_store
+from galindex.store import layout
 
 
 def check_target(output: Path, index: Path | None, inputs: Collection[str]) -> None:
@@ -15,12 +16,11 @@ def check_target(output: Path, index: Path | None, inputs: Collection[str]) -> N
     `inputs` has absolute paths, and the fingerprints of tables.
     """
     real = Path(os.path.realpath(output))
-    index = index or next((folder for folder in real.parents if environment.data_file(folder).exists()), None)
+    index = index or next(filter(has_store, real.parents), None)
     folder = Path(os.path.realpath(index or os.devnull))
     is_file = os.path.isfile(real)
-    own_parts = (layout.STORE_FOLDER, layout.VECTOR_FOLDER, layout.ARRAY_FOLDER, layout.HUNT_FILE)
     if (is_file and real.is_relative_to(folder)) or any(
-        real.is_relative_to(folder / part) for part in own_parts
+        real.is_relative_to(folder / part) for part in layout.OWN_PARTS
     ):
         fault = f"it is inside the index {index}"
     elif is_file and _is_among(real, inputs):

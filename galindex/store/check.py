@@ -1,5 +1,6 @@
 """Verifying every byte of an index."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from galindex.errors import DamagedIndexError
@@ -40,10 +41,16 @@ def _broken_page(folder: Path) -> str | None:
     """In pure Python, so that a broken tree cannot crash the checksums. It judges only a store at rest."""
     import lmdb.verify
 
-    store, shared = environment.data_file(folder), environment.shared_environment(folder)
-    before = shared.last_commit(), store.stat().st_size
-    try:
-        problems = lmdb.verify.verify(str(store))
-    except lmdb.verify.VerifyError as error:
-        problems = [str(error)]
-    return problems[0] if problems and (shared.last_commit(), store.stat().st_size) == before else None
+    def state() -> tuple[Path, int, int]:
+        store = environment.data_file(folder)
+        return store, environment.shared_environment(folder).last_commit(), store.stat().st_size
+
+    with suppress(FileNotFoundError):  # a writer is putting a smaller store in its place
+        before = state()
+        try:
+            problems = lmdb.verify.verify(str(before[0]))
+        except lmdb.verify.VerifyError as error:
+            problems = [str(error)]
+        if problems and state() == before:
+            return problems[0]
+    return None

@@ -3,9 +3,9 @@
 import os
 import shutil
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 from weakref import WeakValueDictionary, finalize
@@ -13,6 +13,7 @@ from weakref import WeakValueDictionary, finalize
 import lmdb
 
 from galindex.errors import DamagedIndexError, GalindexError, UnwritableError
+from galindex.images.index_folders import DATA_FILE, NEXT_STORE, STORE_FOLDER, store_files
 from galindex.parallel.sharing import SharedLock
 from galindex.store import layout
 from galindex.store.vector_files import sync_folder
@@ -21,6 +22,7 @@ T = TypeVar("T")
 
 FIRST_MAP_SIZE = 64 << 20
 LOCK_FILE_BYTES = 8192
+CLOSING_SECONDS = 5
 NETWORK_FILE_SYSTEMS = (
     *("nfs", "lustre", "gpfs", "beegfs", "ceph", "cifs", "smb", "afs", "afpfs", "panfs", "wekafs"),
     *("glusterfs", "fuse.glusterfs", "fuse.ceph", "fuse.sshfs", "fuse.rclone", "fuse.s3fs", "fuse.gcsfuse"),
@@ -56,11 +58,6 @@ def network_file_system(folder: Path) -> str | None:
     return nearest.fstype if nearest and nearest.fstype.startswith(NETWORK_FILE_SYSTEMS) else None
 
 
-@lru_cache
-def data_file(folder: Path) -> Path:
-    return folder / layout.STORE_FOLDER / "data.mdb"
-
-
 def check_path(folder: Path) -> None:
     """LMDB opens only paths that are valid UTF-8."""
     path = str(folder.absolute())
@@ -70,9 +67,9 @@ def check_path(folder: Path) -> None:
 
 def create_store(folder: Path) -> None:
     """Make an empty store, under another name first so that a crash leaves none or a whole one."""
-    staging = folder / f"{layout.STORE_FOLDER}.new"
+    staging = folder / f"{STORE_FOLDER}.new"
     staging.mkdir(exist_ok=True)
-    (staging / "data.mdb").unlink(missing_ok=True)
+    (staging / DATA_FILE).unlink(missing_ok=True)
     # LMDB maps this file without allocating it, so a full disk would kill the process with SIGBUS.
     (staging / "lock.mdb").write_bytes(bytes(LOCK_FILE_BYTES))
     # Otherwise an environment variable could select an on-disk format that older releases cannot read.
@@ -80,11 +77,12 @@ def create_store(folder: Path) -> None:
         tables = {name: env.open_db(name.encode()) for name in _table_names()}
         with env.begin(write=True) as txn:
             txn.put(layout.FORMAT_KEY, str(layout.FORMAT_VERSION).encode(), db=tables[layout.META_TABLE])
-    staging.rename(folder / layout.STORE_FOLDER)
+    staging.rename(folder / STORE_FOLDER)
 
 
 def shared_environment(folder: Path) -> "Environment":
     """Return this process's environment for the index in `folder`. It closes with its last user."""
+    deadline = time.monotonic() + CLOSING_SECONDS
     while True:
         file, identity = _located(folder)
         with _sharing:
@@ -92,8 +90,11 @@ def shared_environment(folder: Path) -> "Environment":
                 return environment
             try:
                 environment = Environment(folder, file)
-            except (GalindexError, OSError):
-                if _located(folder) == (file, identity):
+            except (GalindexError, OSError) as error:
+                # It leaves `_shared` a moment before LMDB lets it go, in the thread of its last user.
+                if "already open in this process" in str(error) and time.monotonic() < deadline:
+                    time.sleep(0.001)
+                elif _located(folder) == (file, identity):
                     raise
             # A store that was replaced just now may have been opened with the other's lock.
             if environment and _located(folder) == (file, identity):
@@ -102,40 +103,37 @@ def shared_environment(folder: Path) -> "Environment":
                 environment.close()
 
 
+def data_file(folder: Path) -> Path:
+    """The store's file, wherever it is just now."""
+    return _located(folder)[0]
+
+
 def _located(folder: Path) -> tuple[Path, tuple[int, int]]:
-    """The store's file and its identity. A smaller store has another name until it takes the old one's."""
+    """The store's file and its identity."""
+    files = store_files(folder)
     try:
-        for attempt in range(3):
+        for file in files:
             with suppress(FileNotFoundError):
-                status = (
-                    file := folder / layout.NEXT_STORE / "data.mdb" if attempt == 1 else data_file(folder)
-                ).stat()
+                status = file.stat()
                 return file, (status.st_dev, status.st_ino)
         raise FileNotFoundError
     except (FileNotFoundError, NotADirectoryError):
         if (folder / layout.VECTOR_FOLDER).is_dir() and (folder / layout.WRITER_LOCK).exists():
-            raise DamagedIndexError(f"{data_file(folder)} is missing; restore it from a copy") from None
+            raise DamagedIndexError(f"{files[0]} is missing; restore it from a copy") from None
         what = "is not a galindex index" if folder.exists() else "does not exist"
         raise GalindexError(f"{folder} {what}; make an index with `build(sources)`") from None
     except OSError as error:
         raise GalindexError(f"cannot open {folder}: {error.strerror}; check its permissions") from error
 
 
-def has_store(folder: Path) -> bool:
-    return any(
-        os.path.exists(folder / name / "data.mdb")
-        for name in (layout.STORE_FOLDER, layout.NEXT_STORE, layout.STORE_FOLDER)
-    )
-
-
 def take_next_store(folder: Path) -> None:
     """Finish putting a smaller store in the old one's place, if there is one. Each step can be cut short."""
-    store, scrap = folder / layout.STORE_FOLDER, folder / layout.SCRAP_FOLDER
-    if (folder / layout.NEXT_STORE).exists():
+    store, scrap = folder / STORE_FOLDER, folder / layout.SCRAP_FOLDER
+    if (folder / NEXT_STORE).exists():
         if store.exists():
             scrap.mkdir(exist_ok=True)
             store.rename(scrap / "old")
-        (folder / layout.NEXT_STORE).rename(store)
+        (folder / NEXT_STORE).rename(store)
         sync_folder(folder)
     shutil.rmtree(scrap, ignore_errors=True)
 

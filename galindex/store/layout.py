@@ -12,16 +12,17 @@ from galindex.catalogues.own_columns import CUTOUT_COLUMNS, PREFIX, TRAIT_COLUMN
 from galindex.errors import DamagedIndexError
 from galindex.features.description import Description
 from galindex.features.pipeline import Pipeline
+from galindex.images.index_folders import NEXT_STORE, STORE_FOLDER
 from galindex.images.source import aim_of
 
 FORMAT_VERSION = 2
-STORE_FOLDER = "store"
-NEXT_STORE, SCRAP_FOLDER = "store.next", ".scrap"  # while a store is being replaced by a smaller one
+SCRAP_FOLDER = ".scrap"  # while a store is being replaced by a smaller one
 VECTOR_FOLDER = "vectors"
 ARRAY_FOLDER = "arrays"
 HUNT_FILE = "hunts.sqlite"
 WRITER_LOCK = "writer.lock"
 WORK_LIST = "work-list"
+OWN_PARTS = (STORE_FOLDER, NEXT_STORE, SCRAP_FOLDER, VECTOR_FOLDER, ARRAY_FOLDER, HUNT_FILE)
 
 # Each table exists twice. A build fills the spare slot while searches go on in the published one.
 SLOTS = ("a", "b")

@@ -33,12 +33,13 @@ def _header(files: VectorFiles, part: str) -> bytes:
     return flat.header(files.widths[part]) if files.has_header and part == "vectors" else b""
 
 
-def create(folder: Path, widths: Mapping[str, int]) -> VectorFiles:
+def create(folder: Path, dimensions: int) -> VectorFiles:
+    """An empty file of vectors. It is searchable once `with_sketches` has added the other two."""
     files = VectorFiles(
-        secrets.token_hex(NAME_BYTES), dict(widths), dict.fromkeys(widths, 0), has_header=True
+        secrets.token_hex(NAME_BYTES), {"vectors": dimensions}, {"vectors": 0}, has_header=True
     )
     (folder / VECTOR_FOLDER).mkdir(exist_ok=True)
-    _start(folder, files, widths)
+    _start(folder, files, files.widths)
     return files
 
 
@@ -47,9 +48,14 @@ def with_sketches(
 ) -> tuple[VectorFiles, Boxes]:
     """The same vectors, with new files of these sketches and their rows, sorted into boxes."""
     order, boxes = sort_into_boxes(sketches)
-    empty = {"sketches": 0, "rows": 0}
-    files = replace(files, sorting=secrets.token_hex(NAME_BYTES), checksums=files.checksums | empty)
-    _start(folder, files, empty)
+    widths = {"sketches": sketches.shape[1], "rows": 1}
+    files = replace(
+        files,
+        widths=files.widths | widths,
+        checksums=files.checksums | dict.fromkeys(widths, 0),
+        sorting=secrets.token_hex(NAME_BYTES),
+    )
+    _start(folder, files, widths)
     for first in range(0, len(order), BLOCK_ROWS):
         block = order[first : first + BLOCK_ROWS]
         append(folder, files, first, {"sketches": sketches[block], "rows": rows[block]})

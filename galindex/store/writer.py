@@ -15,6 +15,7 @@ import lmdb
 
 from galindex.errors import GalindexError, UnwritableError
 from galindex.features.pipeline import Pipeline
+from galindex.images.index_folders import STORE_FOLDER, has_store
 from galindex.store import environment, layout, vector_files
 from galindex.store.edit import Edit
 from galindex.store.layout import Manifest
@@ -194,7 +195,7 @@ def _manifest(store: environment.Environment, name: bytes) -> Manifest | None:
 
 def published_manifest(folder: Path) -> Manifest | None:
     """None unless a build has finished in `folder`."""
-    if not environment.has_store(folder):
+    if not has_store(folder):
         return None
     return _manifest(environment.shared_environment(folder), layout.PUBLISHED)
 
@@ -209,7 +210,7 @@ def _claim(folder: Path, sources: Sequence[str]) -> None:
         return
     for path in {*folder.glob("[!.]*")} - {folder / layout.ARRAY_FOLDER}:
         inside = os.path.abspath(path) + os.sep
-        if path.name in (layout.STORE_FOLDER, layout.VECTOR_FOLDER) or not (
+        if path.name in (STORE_FOLDER, layout.VECTOR_FOLDER) or not (
             path.is_dir() and any((source + os.sep).startswith(inside) for source in sources)
         ):
             raise GalindexError(f"{folder} holds other files and is not an index; choose another `index=`")
@@ -227,13 +228,13 @@ def writing(folder: Path, *, create_for: Sequence[str] | None = None) -> Iterato
             "Build or ingest on a local disk, then copy the finished folder here: searching it here is safe"
         )
     try:
-        if create_for is not None and not environment.has_store(folder):
+        if create_for is not None and not has_store(folder):
             _claim(folder, create_for)
         else:
             environment.check_writable(folder)
         with filelock.FileLock(folder / layout.WRITER_LOCK, blocking=False):
             environment.take_next_store(folder)
-            if not (folder / layout.STORE_FOLDER).exists():
+            if not (folder / STORE_FOLDER).exists():
                 environment.create_store(folder)
             writer = Writer(folder)
             try:

@@ -3,6 +3,8 @@
 import os
 import shutil
 import threading
+import weakref
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,8 @@ import pytest
 
 import galindex
 from galindex.indexing import upkeep
+from galindex.store import vector_files
+from galindex.store.environment import shared_environment
 from galindex.store.reader import Reader
 from tests.engine.support import build, contents, save_many
 
@@ -68,8 +72,9 @@ def test_everything_about_a_galaxy_outlives_it_without_the_images(index, images,
     assert index.hunt("h").found() == plain.hunt("h").found()
 
 
-@pytest.mark.parametrize("renames", range(5))
-def test_a_kill_between_any_two_steps_loses_nothing(folder, tmp_path, monkeypatch, renames):
+@pytest.fixture(params=range(5))
+def killed(folder, tmp_path, monkeypatch, request):
+    """The folder of an index of 200 galaxies, left after so many of the renames that reclaim its space."""
     index, rename, copies = (
         build(vectors=VECTORS[:400], labels=table(slice(400)), index=folder),
         Path.rename,
@@ -83,11 +88,46 @@ def test_a_kill_between_any_two_steps_loses_nothing(folder, tmp_path, monkeypatc
     with monkeypatch.context() as patch:
         patch.setattr(Path, "rename", copy_and_rename)
         index.remove(IDS[:200])
-    with galindex.open([*copies, folder][renames]) as left:
+    assert [(copy / "store").exists() for copy in copies] == [True, True, True, False]
+    return [*copies, folder][request.param]
+
+
+def test_a_kill_between_any_two_steps_loses_nothing(killed):
+    with galindex.open(killed) as left:
         assert (len(left), left.search(VECTORS[300]).neighbours[0].id) == (200, "300")
         left.ingest(vectors=VECTORS[400:401], labels=table(slice(400, 401)))
         assert left.info(check=True)["count"] == Reader(left.folder).manifest().rows == 201
         assert sorted(os.listdir(left.folder)) == ["store", "vectors", "writer.lock"]
+
+
+def test_what_a_kill_left_can_be_checked_and_refitted(killed):
+    assert galindex.open(killed).info(check=True)["count"] == 200
+    assert build(index=killed).search(VECTORS[300]).neighbours[0].id == "300"
+
+
+def test_what_a_kill_left_is_still_known_for_an_index(killed, tmp_path):
+    measurements = galindex.describe(save_many(tmp_path / "tonight", [0]))
+    with pytest.raises(galindex.GalindexError, match="inside the index"):
+        measurements.check_output(killed / "vectors" / "table.csv")
+    for passing in ("store.next", ".scrap"):  # the next writer moves or deletes these
+        with pytest.raises(galindex.GalindexError, match="inside the index"):
+            galindex.open(killed).check_output(killed / passing / "table.csv")
+
+
+def test_a_walk_for_images_passes_over_what_a_kill_left(killed, tmp_path):
+    save_many(tmp_path / "survey", [0])
+    save_many(shutil.copytree(killed, tmp_path / "survey" / "index") / "arrays", [1])
+    assert [row.id for row in galindex.describe(tmp_path / "survey")] == ["g000"]
+
+
+def test_a_build_makes_no_file_that_it_does_not_keep(folder, monkeypatch):
+    monkeypatch.setattr(vector_files, "delete_others", lambda *_: None)
+    build(vectors=VECTORS[:400], labels=table(slice(400)), index=folder)
+    assert sorted(path.suffix for path in (folder / "vectors").iterdir()) == [
+        ".rows",
+        ".sketches",
+        ".vectors",
+    ]
 
 
 def test_searches_go_on_through_it(folder):
@@ -110,6 +150,21 @@ def test_searches_go_on_through_it(folder):
     is_done.set()
     thread.join()
     assert set(answers) == {"2999"}
+
+
+def test_a_store_opens_while_another_thread_is_still_letting_it_go(folder):
+    """As when a search meets the end of a `remove`, whose writer alone had the smaller store open."""
+    build(vectors=VECTORS[:400], labels=table(slice(400)), index=folder).close()
+    last_user, counts = shared_environment(folder), []
+    with ThreadPoolExecutor(1) as pool:
+
+        def open_meanwhile():
+            counts.append(pool.submit(lambda: len(galindex.open(folder))))
+            wait(counts, timeout=0.5)
+
+        weakref.finalize(last_user, open_meanwhile)
+        del last_user
+    assert [count.result() for count in counts] == [400]
 
 
 def test_two_threads_hold_snapshots_at_once(index):
