@@ -214,7 +214,7 @@ def test_unseen_real_galaxies_are_typed_as_the_experts_did(real_data):
 
 
 def test_the_compiled_product_is_the_matrix_product():
-    left, right = (np.random.default_rng(rows).normal(size=(rows, 48)).astype(np.float32) for rows in (8, 12))
+    left, right = (np.random.default_rng(rows).normal(size=(rows, 48)).astype(np.float32) for rows in (8, 14))
     assert np.allclose(_products(left, right), left @ right.T, atol=1e-4)
 
 

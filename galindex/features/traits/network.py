@@ -91,23 +91,36 @@ def _applied(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 @kernel
 def _products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """`left @ right.T`, in tiles of four rows of each, whose sums stay in registers."""
-    sums = np.empty((len(left), len(right)), np.float32)
+    """`left @ right.T`, for a multiple of four rows on the left and three or more on the right.
+
+    It goes in tiles of four by three: the most sums that stay in AVX2's sixteen registers.
+    """
+    sums, last = np.empty((len(left), len(right)), np.float32), len(right) - 3
     for row in range(len(left) // 4):
-        for column in range(len(right) // 4):
-            i, j = 4 * row, 4 * column
-            aw = ax = ay = az = bw = bx = by = bz = cw = cx = cy = cz = dw = dx = dy = dz = np.float32(0)
+        for column in range((len(right) + 2) // 3):
+            i, j = 4 * row, min(3 * column, last)
+            ax = ay = az = bx = by = bz = cx = cy = cz = dx = dy = dz = np.float32(0)
             for k in range(left.shape[1]):
                 a, b, c, d = left[i, k], left[i + 1, k], left[i + 2, k], left[i + 3, k]
-                w, x, y, z = right[j, k], right[j + 1, k], right[j + 2, k], right[j + 3, k]
-                aw, ax, ay, az = aw + a * w, ax + a * x, ay + a * y, az + a * z
-                bw, bx, by, bz = bw + b * w, bx + b * x, by + b * y, bz + b * z
-                cw, cx, cy, cz = cw + c * w, cx + c * x, cy + c * y, cz + c * z
-                dw, dx, dy, dz = dw + d * w, dx + d * x, dy + d * y, dz + d * z
-            for down, tile in enumerate(
-                ((aw, ax, ay, az), (bw, bx, by, bz), (cw, cx, cy, cz), (dw, dx, dy, dz))
-            ):
-                for across in range(4):
+                x, y, z = right[j, k], right[j + 1, k], right[j + 2, k]
+                ax, ay, az, bx, by, bz = (
+                    ax + a * x,
+                    ay + a * y,
+                    az + a * z,
+                    bx + b * x,
+                    by + b * y,
+                    bz + b * z,
+                )
+                cx, cy, cz, dx, dy, dz = (
+                    cx + c * x,
+                    cy + c * y,
+                    cz + c * z,
+                    dx + d * x,
+                    dy + d * y,
+                    dz + d * z,
+                )
+            for down, tile in enumerate(((ax, ay, az), (bx, by, bz), (cx, cy, cz), (dx, dy, dz))):
+                for across in range(3):
                     sums[i + down, j + across] = tile[across]
     return sums
 
