@@ -8,6 +8,7 @@ from galindex.errors import BadImageError, DamagedIndexError, GalindexError, Unw
 if TYPE_CHECKING:
     from galindex.evaluation.column_scores import ColumnEvaluation
     from galindex.evaluation.scores import Evaluation
+    from galindex.indexing.report import IngestReport
     from galindex.library.demo import demo
     from galindex.library.fetching import Fetched, FetchStoppedError, fetch
     from galindex.library.hunts import Hunt
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from galindex.library.measurements import Measurements, describe
     from galindex.library.transformer import ImageFeatures
     from galindex.prediction.predictions import Predictions
-    from galindex.results import Classification, IngestReport, Neighbour, SearchResult
+    from galindex.results import Classification, Neighbour, SearchResult
     from galindex.web.server import serve
 
 __version__ = "0.2.0.dev0"
@@ -47,11 +48,12 @@ __all__ = [
 
 _HOMES = {
     **dict.fromkeys(("Index", "build", "open"), "library.index"),
-    **dict.fromkeys(("Classification", "IngestReport", "Neighbour", "SearchResult"), "results"),
+    **dict.fromkeys(("Classification", "Neighbour", "SearchResult"), "results"),
     **dict.fromkeys(("Measurements", "describe"), "library.measurements"),
     **dict.fromkeys(("FetchStoppedError", "Fetched", "fetch"), "library.fetching"),
     "Evaluation": "evaluation.scores",
     "ColumnEvaluation": "evaluation.column_scores",
+    "IngestReport": "indexing.report",
     "ImageFeatures": "library.transformer",
     "Predictions": "prediction.predictions",
     "Hunt": "library.hunts",

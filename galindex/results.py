@@ -1,12 +1,10 @@
-"""What the library returns."""
+"""What the library returns about galaxies: one, a list of them, or the answer to a query."""
 
-import base64
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from galindex.catalogues.own_columns import PREFIX, TRAIT_COLUMNS
-from galindex.errors import GalindexError
 
 if TYPE_CHECKING:
     import numpy as np
@@ -15,27 +13,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 G = TypeVar("G", bound="Galaxy")
-
-
-class Skipped(NamedTuple):
-    item: str
-    reason: str
-
-
-def nothing_usable(skipped: list[Skipped]) -> str:
-    if len(skipped) == 1:
-        return f"no usable image: {skipped[0].item}: {skipped[0].reason}"
-    examples = "; ".join(f"{item}: {reason}" for item, reason in skipped[:2])
-    return f"none of the {len(skipped):,} images is usable, for example {examples}"
-
-
-def data_uri(preview: bytes) -> str | None:
-    """A preview as the address of a picture in a web page."""
-    return f"data:image/jpeg;base64,{base64.b64encode(preview).decode()}" if preview else None
-
-
-class NothingUsableError(GalindexError):
-    """Every image of a batch of queries was skipped."""
 
 
 class Tabular(ABC):
@@ -63,24 +40,6 @@ class Results(list[T], Tabular):
         members: list[Any] = self
         return [
             row for one in members for row in (one.to_rows() if isinstance(one, Tabular) else [one.to_row()])
-        ]
-
-
-@dataclass(frozen=True)
-class Descriptors(Tabular):
-    """The stored features: `values` has a row for each of `ids` and a column for each of `names`."""
-
-    ids: list[str] = field(repr=False)
-    names: list[str] = field(repr=False)
-    values: "np.ndarray"
-
-    def to_columns(self) -> dict[str, Any]:
-        return {"id": self.ids, **dict(zip(self.names, self.values.T, strict=True))}
-
-    def to_rows(self) -> list[dict[str, Any]]:
-        return [
-            {"id": id, **dict(zip(self.names, row, strict=True))}
-            for id, row in zip(self.ids, self.values.tolist(), strict=True)
         ]
 
 
@@ -384,27 +343,3 @@ class GalaxyMap(Tabular):
     def to_rows(self) -> list[dict[str, Any]]:
         points = zip(self.ids, self.labels, self.x.tolist(), self.y.tolist(), self.ra, self.dec, strict=True)
         return [dict(zip(("id", "label", "x", "y", "ra", "dec"), point, strict=True)) for point in points]
-
-
-@dataclass
-class IngestReport:
-    """How many images were new, had changed, had only moved or were already indexed; and the refusals."""
-
-    added: int = 0
-    replaced: int = 0
-    moved: int = 0
-    unchanged: int = 0
-    updated: int = 0  # galaxies whose label or catalogue values changed
-    skipped: list[Skipped] = field(default_factory=list)
-    left_out: int = 0  # galaxies that the user has removed
-
-    @property
-    def usable(self) -> int:
-        return self.added + self.replaced + self.moved + self.unchanged
-
-    def __str__(self) -> str:
-        counts = vars(self) | {"skipped": len(self.skipped)}
-        return (
-            ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items() if count)
-            or "nothing to do"
-        )

@@ -15,6 +15,7 @@ from galindex.catalogues.cells import TEXT, as_present_text, as_text
 from galindex.catalogues.coordinates import DEC, LONGITUDE, RA, to_degrees
 from galindex.catalogues.formats import Column
 from galindex.errors import GalindexError
+from galindex.images.sky import separation
 from galindex.parallel.host import quietly
 from galindex.progress import log
 
@@ -163,6 +164,5 @@ def _with_unit(column: Column) -> Column:
 
 
 def _differ(first: tuple[pa.Array, pa.Array], second: tuple[pa.Array, pa.Array]) -> bool:
-    ra, dec, other_ra, other_dec = (values.to_numpy(zero_copy_only=False) for values in (*first, *second))
-    gaps = np.hypot(((ra - other_ra + 180) % 360 - 180) * np.cos(np.radians(dec)), dec - other_dec)
+    gaps = separation(*(values.to_numpy(zero_copy_only=False) for values in (*first, *second)))
     return bool(np.count_nonzero(gaps > SAME_DEGREES) > np.count_nonzero(gaps <= SAME_DEGREES))

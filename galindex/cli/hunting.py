@@ -11,6 +11,7 @@ from galindex.cli import options
 from galindex.cli.options import DEFAULT_INDEX
 from galindex.cli.printing import print_table, printable, report
 from galindex.errors import GalindexError
+from galindex.inputs.options import refuse_given
 from galindex.progress import counted, log
 
 if TYPE_CHECKING:
@@ -53,10 +54,10 @@ def hunt(
     changes, listing = {**marks, "unmark": unmark, "undo": undo}, {"count": count, "random": random}
     modes = {"found": found, "remaining": remaining, "delete": delete}
     if name is None:
-        _refuse({**changes, **listing, **modes, "where": where}, "needs the name of a hunt")
+        refuse_given({**changes, **listing, **modes, "where": where}, "needs the name of a hunt")
     for mode in (mode for mode, is_on in modes.items() if is_on):
         idle = {**changes, "where": where, "output": output} if delete else {}
-        _refuse({**listing, **modes, mode: None, **idle}, f"does not go with --{mode}")
+        refuse_given({**listing, **modes, **idle}, f"does not go with --{mode}", besides=[mode])
     with galindex.open(index) as opened:
         options.check_output(opened, output, verdicts, pictured=not (name is None or remaining))
         if name is None:
@@ -66,7 +67,7 @@ def hunt(
             return chosen.delete()
         if where is not None:
             opened.browse(count=1, where=where)  # a mistyped filter fails before anything is saved
-        if not any(marks.values()) and chosen.name not in (known := [one.name for one in opened.hunts()]):
+        if not any(marks.values()) and chosen.name not in (known := opened.hunt_names()):
             raise GalindexError(
                 f"there is no hunt called {chosen.name!r}; start it with --like, --trait or --verdicts"
                 + (f", or choose from {', '.join(known)}" if known else "")
@@ -128,13 +129,6 @@ def _id_and_class(index: "galindex.Index", text: str) -> tuple[str, str]:
     if not splits:
         raise GalindexError(f"{text!r} is not ID=CLASS; for a table, use `ingest(labels=)`")
     return next((split for split in splits if split[0] in index), splits[0])
-
-
-def _refuse(given: dict[str, Any], reason: str) -> None:
-    if name := next(
-        (name for name, value in given.items() if value is not None and value is not False), None
-    ):
-        raise GalindexError(f"--{name} {reason}")
 
 
 def _show_rows(

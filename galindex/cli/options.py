@@ -17,6 +17,7 @@ Sources = Annotated[
     Argument(help="Images, folders, globs, stacks or lists of paths.", metavar="SOURCE..."),
 ]
 IndexFolder = Annotated[Path, Option("--index", metavar="DIR", help="The index's folder.")]
+Ids = Annotated[list[str] | None, Option("--id", metavar="ID", help="An indexed galaxy; may be repeated.")]
 Format = Annotated[
     Literal["table", "json", "csv"], Option("--format", metavar="table|json|csv", help="How to print.")
 ]

@@ -25,9 +25,7 @@ def predict(
     ],
     sources: options.Sources = None,
     index: options.IndexFolder = DEFAULT_INDEX,
-    ids: Annotated[
-        list[str] | None, Option("--id", metavar="ID", help="An indexed galaxy; may be repeated.")
-    ] = None,
+    ids: options.Ids = None,
     where: Annotated[
         str | None, Option(metavar="FILTER", help="Only the indexed galaxies that pass.")
     ] = None,

@@ -15,6 +15,7 @@ from galindex.cli import options
 from galindex.cli.options import DEFAULT_INDEX
 from galindex.cli.printing import holding, percent, print_table, printable, report, tenths
 from galindex.errors import GalindexError
+from galindex.inputs.skipped import NothingUsableError
 from galindex.progress import log
 
 if TYPE_CHECKING:
@@ -26,9 +27,7 @@ if TYPE_CHECKING:
 def search(
     sources: options.Sources = None,
     index: options.IndexFolder = DEFAULT_INDEX,
-    ids: Annotated[
-        list[str] | None, Option("--id", metavar="ID", help="An indexed galaxy; may be repeated.")
-    ] = None,
+    ids: options.Ids = None,
     ra: Annotated[
         str | None,
         Option(metavar="ANGLE", help="With --dec, the indexed galaxy there, or --survey's cutout."),
@@ -178,8 +177,6 @@ def _answer_lines(
     index: "Index", lines: Sequence[str], search_many: "Callable[..., list[SearchResult]]"
 ) -> "list[SearchResult]":
     """Answer ids and paths in the order given, and skip those that cannot be used."""
-    from galindex.results import NothingUsableError
-
     results, known = [], []
     for line in lines:
         if line in index or os.path.exists(os.path.expanduser(line)):

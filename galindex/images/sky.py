@@ -11,6 +11,8 @@ import numpy as np
 
 from galindex.images.formats.fits_header import Cards
 
+Degrees = float | np.ndarray
+
 # Every family of keywords that can describe two celestial axes: the standard's, their older spellings, SIP,
 # IRAF's and plate solutions. A Hubble header has over a thousand other cards, which would slow astropy down.
 WCS_KEY = re.compile(
@@ -119,7 +121,15 @@ class Sky:
         )
 
 
-def direction(ra: float | np.ndarray, dec: float | np.ndarray) -> np.ndarray:
+def direction(ra: Degrees, dec: Degrees) -> np.ndarray:
     """Unit vectors, along the first axis."""
     ra, dec = np.radians(ra), np.radians(dec)
     return np.array([np.cos(dec) * np.cos(ra), np.cos(dec) * np.sin(ra), np.sin(dec)])
+
+
+def separation(ra: Degrees, dec: Degrees, other_ra: Degrees, other_dec: Degrees) -> np.ndarray:
+    """In degrees, by the haversine formula, which keeps its digits for close pairs."""
+    across, along = np.radians(ra - other_ra), np.radians(dec - other_dec)
+    narrowing = np.cos(np.radians(dec)) * np.cos(np.radians(other_dec))
+    haversine = np.sin(along / 2) ** 2 + narrowing * np.sin(across / 2) ** 2
+    return np.degrees(2 * np.arcsin(np.sqrt(np.minimum(haversine, 1))))

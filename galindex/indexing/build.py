@@ -18,13 +18,13 @@ from galindex.indexing.ingest import Ingestion
 from galindex.indexing.own_labels import carry_over
 from galindex.indexing.own_vectors import OwnVectors
 from galindex.indexing.redescribe import redescribe
+from galindex.indexing.report import IngestReport
 from galindex.indexing.retrain import retrain_classifier
 from galindex.indexing.upgrade import drafted, is_outdated, with_traits
 from galindex.indexing.upkeep import keep_up
 from galindex.inputs.inputs import Inputs
-from galindex.inputs.options import InputOptions, PathLike
+from galindex.inputs.options import InputOptions, PathLike, refuse_given
 from galindex.progress import log
-from galindex.results import IngestReport
 from galindex.store import layout
 from galindex.store.layout import Manifest
 from galindex.store.writer import Writer, published_manifest, writing
@@ -188,13 +188,12 @@ def _inputs(
     *,
     remeasure: bool = False,
 ) -> Inputs:
-    given = {**options, "pixel_scale": None} if remeasure else options
-    if not paths and (
-        idle := [
-            name for name in IMAGE_OPTIONS if given.get(name) is not None and given.get(name) is not False
-        ]
-    ):
-        raise GalindexError(f"`{idle[0]}=` says how to read images, and none are named; give the sources too")
+    if not paths:
+        refuse_given(
+            {name: options.get(name) for name in IMAGE_OPTIONS},
+            "says how to read images, and none are named; give the sources too",
+            besides=["pixel_scale"] if remeasure else (),
+        )
     inputs = Inputs(paths, options, remembered, classes)
     if inputs.catalogue and len(inputs.catalogue.classes) > layout.MAX_CLASSES:
         raise GalindexError(f"{inputs.catalogue.name}: its labels make {layout.TOO_MANY_CLASSES}")

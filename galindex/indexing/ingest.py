@@ -15,12 +15,13 @@ from galindex.indexing import identity
 from galindex.indexing.batching import batches
 from galindex.indexing.corrections import OWN_FILE, OWN_FOLDER, Authority
 from galindex.indexing.own_labels import inheriting
+from galindex.indexing.report import IngestReport
 from galindex.indexing.scan import Scan
 from galindex.indexing.table_update import TableUpdate, check_class_limit
 from galindex.inputs.inputs import Inputs
+from galindex.inputs.skipped import nothing_usable
 from galindex.model.fitted import Fitted
 from galindex.progress import counted, log
-from galindex.results import IngestReport, nothing_usable
 from galindex.store.edit import Edit
 from galindex.store.layout import WORK_LIST, Record
 from galindex.store.view import View

@@ -13,13 +13,13 @@ from xxhash import xxh3_64
 from galindex.catalogues.labels import spelled_like
 from galindex.errors import GalindexError
 from galindex.indexing.own_labels import inheriting
+from galindex.indexing.report import IngestReport
 from galindex.indexing.table_update import TableUpdate, check_class_limit
 from galindex.inputs.inputs import Inputs
 from galindex.inputs.options import PathLike
 from galindex.model.fitted import Fitted
 from galindex.neighbours.exact import MAX_MAGNITUDE
 from galindex.progress import progress
-from galindex.results import IngestReport
 from galindex.store.columns import CHUNK_ROWS
 from galindex.store.edit import Edit
 from galindex.store.layout import Record

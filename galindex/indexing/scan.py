@@ -1,7 +1,6 @@
 """Deciding, without reading them, which of a run's images are new to the index."""
 
 import dataclasses
-import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -10,12 +9,13 @@ from typing import Any
 from galindex.errors import BadImageError
 from galindex.features.job import KILLED_ITS_WORKER, Task
 from galindex.images.formats import id_of
+from galindex.images.sky import separation
 from galindex.images.source import Source, aim_of
 from galindex.indexing import identity
 from galindex.indexing.stacks import following_pictures
 from galindex.inputs.inputs import Inputs
+from galindex.inputs.skipped import Skipped
 from galindex.progress import log
-from galindex.results import Skipped
 from galindex.store.layout import Record
 from galindex.store.view import View
 
@@ -57,8 +57,7 @@ class Scan:
             return False
         if record.ra is None or record.dec is None:
             return True
-        across = ((entry.ra - record.ra + 180) % 360 - 180) * math.cos(math.radians(record.dec))
-        return math.hypot(across, entry.dec - record.dec) < SAME_GALAXY_DEGREES
+        return bool(separation(entry.ra, entry.dec, record.ra, record.dec) < SAME_GALAXY_DEGREES)
 
     def _task(self, view: View, source: Source) -> Iterator[Task]:
         source, is_listed = self._join.identify(source) if self._join else (source, False)

@@ -1,7 +1,7 @@
 """The keywords that several verbs share. `docs/library.md` explains them."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 from galindex.errors import GalindexError
@@ -49,6 +49,13 @@ class SearchOptions(InputOptions, total=False):
 def check_keywords(options: Mapping[str, Any], known: Any) -> None:
     if unknown := options.keys() - known.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+
+
+def refuse_given(options: Mapping[str, Any], reason: str, *, besides: Collection[str] = ()) -> None:
+    """Name the first option that was given and would have no effect. None and False are not given; 0 is."""
+    for name, value in options.items():
+        if value is not None and value is not False and name not in besides:
+            raise GalindexError(f"`{name}=` {reason}")
 
 
 def id_text(galaxy_id: object) -> str:

@@ -4,7 +4,7 @@ from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from galindex.catalogues.catalogue import Catalogue, read_catalogue
 from galindex.catalogues.coordinates import parse_position
@@ -17,10 +17,13 @@ from galindex.fetching.run import Wanted, fetch_all
 from galindex.fetching.services import Box, service_for
 from galindex.images.cutout import Cutout
 from galindex.images.formats import id_of, stem_for
-from galindex.inputs.options import InputOptions, PathLike
+from galindex.inputs.options import InputOptions, PathLike, refuse_given
 from galindex.progress import counted, log
 from galindex.results import Tabular
-from galindex.store.layout import Manifest, text_bytes
+from galindex.store.layout import text_bytes
+
+if TYPE_CHECKING:
+    from galindex.store.reader import Reader
 
 
 class FetchedRow(NamedTuple):
@@ -145,24 +148,32 @@ def fetch(
 
 
 def fetch_query(
-    index: Manifest,
-    ra: Any,
-    dec: Any,
+    reader: "Reader",
+    ra: float | str | None,
+    dec: float | str | None,
     survey: str | None,
     url: str | None,
     fov: float | None,
     options: InputOptions,
+    *,
+    has_other_query: bool,
 ) -> Cutout:
     """One position to search with, as FITS if that is all that the index holds."""
-    if idle := [
-        name for name in ("labels", "cut", "cutout_size", "pixel_scale") if options.get(name) is not None
-    ]:
-        raise GalindexError(f"`{idle[0]}=` is for files, and this query is fetched; leave it out")
+    if ra is None or dec is None:
+        raise GalindexError("`survey=`, `url=` and `fov=` need `ra=` and `dec=`")
+    if has_other_query:
+        raise GalindexError("the fetched cutout is the query; leave out any other, and `radius=`")
+    refuse_given(
+        {name: options.get(name) for name in ("labels", "cut", "cutout_size", "pixel_scale")},
+        "is for files, and this query is fetched; leave it out",
+    )
+    from galindex.query.queries import image_pipeline
+
     service, reading = (
         service_for(survey, url),
-        replace(index.pipeline.reading, hdu=None, bands=()).overridden(options),
+        replace(image_pipeline(reader).reading, hdu=None, bands=()).overridden(options),
     )
-    fits = bool(service.flux) and all(kind.startswith("flux") for kind in index.kinds)
+    fits = bool(service.flux) and all(kind.startswith("flux") for kind in reader.manifest().kinds)
     box = Framing(service, fits, fov).box(*parse_position(str(ra), str(dec)))
     name = f"{box.ra:.5f}{box.dec:+.5f}"
     try:

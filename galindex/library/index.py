@@ -3,7 +3,6 @@
 Each verb imports what it needs when it is called, so that a search by id does not wait for numba.
 """
 
-import itertools
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
@@ -12,10 +11,10 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
-from galindex.catalogues.names import COLUMN_OPTIONS
 from galindex.errors import GalindexError, whole_number
 from galindex.explore import browsing
 from galindex.images.cutout import Cutout
+from galindex.indexing.report import IngestReport
 from galindex.inputs.options import (
     DEFAULT_INDEX,
     InputOptions,
@@ -27,18 +26,17 @@ from galindex.inputs.options import (
     id_list,
     id_text,
 )
+from galindex.library import inspecting
 from galindex.library.sources import Paths
 from galindex.model.classifier import DEFAULT_K
 from galindex.query import answering, queries, sky
-from galindex.query.search import Request, passing_rows
+from galindex.query.search import Request
 from galindex.results import (
     Classification,
-    Descriptors,
     Galaxies,
     Galaxy,
     GalaxyMap,
     Gallery,
-    IngestReport,
     Outliers,
     Results,
     SearchResult,
@@ -49,11 +47,9 @@ from galindex.store.reader import Reader, Snapshot
 
 if TYPE_CHECKING:
     from galindex.evaluation.column_scores import ColumnEvaluation
-    from galindex.evaluation.labelled import LabelledSet
     from galindex.evaluation.scores import Evaluation
     from galindex.explore.labelling import LabelAccuracy
     from galindex.library.hunts import Hunt, HuntProgress
-    from galindex.model.recipe import Recipe
     from galindex.papers.compare import Comparison
     from galindex.prediction.predictions import Predictions
 
@@ -148,14 +144,11 @@ class Index:
         )
         asked = answering.request(reader, options)
         if (survey, url, fov) != (None, None, None):
-            if ra is None or dec is None:
-                raise GalindexError("`survey=`, `url=` and `fov=` need `ra=` and `dec=`")
-            if asked.is_by_trait or any(one is not None for one in (image, id, radius)):
-                raise GalindexError("the fetched cutout is the query; leave out any other, and `radius=`")
             from galindex.library.fetching import fetch_query
 
-            queries.image_pipeline(reader)
-            image, ra, dec = fetch_query(reader.manifest(), ra, dec, survey, url, fov, options), None, None
+            has_other = asked.is_by_trait or any(one is not None for one in (image, id, radius))
+            image = fetch_query(reader, ra, dec, survey, url, fov, options, has_other_query=has_other)
+            ra = dec = None
         return answering.answer(
             reader, image, id, (ra, dec, sky.MATCH_ARCSEC if radius is None else radius), asked
         )
@@ -180,11 +173,11 @@ class Index:
         Unusable images are reported and skipped. With neither, it types the indexed galaxies that have no
         label. `k` is the number of voters.
         """
-        from galindex.library.predicting import classify
+        from galindex.library.predicting import classify, named_ids
 
         reader, paths = self._reader_and_paths(sources, options)
         return Results(
-            classify(reader, paths, _named_ids(ids, sources, options), Request({**options, "k": k}))
+            classify(reader, paths, named_ids(ids, sources, options), Request({**options, "k": k}))
         )
 
     def predict(
@@ -206,7 +199,7 @@ class Index:
             where: In place of those, the indexed galaxies that pass this filter.
             learn_from: A filter. The values of the galaxies that fail it count as unknown.
         """
-        from galindex.library.predicting import predict
+        from galindex.library.predicting import named_ids, predict
 
         if (
             isinstance(sources, np.ndarray)
@@ -215,7 +208,7 @@ class Index:
         ):
             sources, vectors = None, sources
         reader, paths = self._reader_and_paths(sources, options)
-        named = _named_ids(ids, sources if vectors is None else vectors, options)
+        named = named_ids(ids, sources if vectors is None else vectors, options)
         return predict(reader, paths, named, vectors, column, (where, learn_from), options)
 
     def hunt(self, name: str) -> "Hunt":
@@ -226,9 +219,13 @@ class Index:
 
     def hunts(self) -> "Results[HuntProgress]":
         """How far each saved hunt has come."""
+        return Results(self.hunt(name).progress() for name in self.hunt_names())
+
+    def hunt_names(self) -> list[str]:
+        """Return the names of the saved hunts, in order, without reading their verdicts."""
         from galindex.store.hunts import HuntFile
 
-        return Results(self.hunt(name).progress() for name in HuntFile(self.folder).names())
+        return HuntFile(self._open_reader().folder).names()
 
     def to_label(
         self, count: int = 20, *, where: str | None = None, skip: Iterable[str] = ()
@@ -388,28 +385,20 @@ class Index:
         against the index as it stands. Both return an `Evaluation`. With a `column` or condition, and
         perhaps `learn_from`, it scores `predict` instead, and returns a `ColumnEvaluation`.
         """
-        from galindex.evaluation.evaluate import cross_validate, score_queries
+        from galindex.library.scoring import evaluate
 
-        k = None if k is None else whole_number(k, "k")
         reader, paths = self._reader_and_paths(queries, options)
-        if column is not None:
-            from galindex.library.predicting import evaluate_column
-
-            _refuse_idle(
-                {"k": k, "unsupervised": unsupervised, "queries": paths or None, **options},
-                "does not go with `column=`, which cross-validates on the index's own values",
-            )
-            return evaluate_column(reader, column, learn_from, seed, whole_number(folds, "folds", 2))
-        _refuse_idle({"learn_from": learn_from}, "needs `column=`")
-        if queries is not None:
-            if unsupervised:
-                raise GalindexError("a test set is scored on the index as built; leave out `unsupervised=`")
-            batches = answering.described(reader, paths, options)
-            described = [query for batch in batches for query in batch]
-            with self._snapshot() as snapshot:
-                return score_queries(snapshot, described, k)
-        _refuse_idle(options, "belongs to `queries=`; to label the index, use `ingest(labels=)`")
-        return cross_validate(*self._experiment(seed), k=k, folds=folds, unsupervised=unsupervised)
+        return evaluate(
+            reader,
+            None if queries is None else paths,
+            options,
+            k=k,
+            folds=folds,
+            column=column,
+            learn_from=learn_from,
+            unsupervised=unsupervised,
+            seed=seed,
+        )
 
     def compare(
         self,
@@ -425,10 +414,11 @@ class Index:
 
         `evaluations` is the budget of each search; by default the recipe's, within a limit.
         """
+        from galindex.library.scoring import experiment
         from galindex.papers.compare import compare
 
         plan: dict[str, Any] = {"k": whole_number(k, "k"), "folds": folds, "seeds": seeds, "only": only}
-        return compare(*self._experiment(None), **plan, evaluations=evaluations, workers=workers)
+        return compare(*experiment(self._open_reader()), **plan, evaluations=evaluations, workers=workers)
 
     def report(self, scores: "Evaluation | ColumnEvaluation | Comparison", output: PathLike) -> None:
         """Write the outcome of `evaluate` or `compare` as one self-contained HTML page."""
@@ -445,42 +435,12 @@ class Index:
 
             check_index(self.folder, self._open_reader())
         with self._snapshot() as snapshot:
-            manifest, model = snapshot.manifest, snapshot.fitted.model
-            return {
-                "index": str(self.folder),
-                "format": manifest.format,
-                "count": manifest.count,
-                "labelled": manifest.labelled,
-                "classes": dict(sorted(manifest.classes.items())),
-                "kinds": dict(manifest.kinds),
-                "families": list(manifest.pipeline.families),
-                "features": list(manifest.features),
-                "selected": list(itertools.compress(manifest.features, model.selected)),
-                "dimensions": snapshot.vectors.shape[1],
-                "columns": list(manifest.columns),
-                "sources": snapshot.sources(),
-                "skipped": snapshot.skipped(),
-                "ingest_run": manifest.run,
-                "recipe": dict(manifest.recipe),
-                "reading": {
-                    name: value
-                    for name, value in vars(manifest.pipeline.reading).items()
-                    if name not in ("field_side", "usual_bands")
-                },
-                "steps": manifest.pipeline.steps,
-                **{f"{name}s": [*getattr(manifest.choices, f"{name}s")] for name in COLUMN_OPTIONS},
-                "notes": list(model.notes),
-            }
+            return inspecting.facts(snapshot)
 
-    def descriptors(self, *, where: str | None = None) -> Descriptors:
+    def descriptors(self, *, where: str | None = None) -> inspecting.Descriptors:
         """The stored features of the galaxies that pass `where`, as `export` would write them."""
         with self._snapshot() as snapshot:
-            rows = passing_rows(snapshot, where)
-            return Descriptors(
-                [*map(str, snapshot.texts("id", rows))],
-                [*snapshot.manifest.features],
-                snapshot.descriptors(rows),
-            )
+            return inspecting.descriptors(snapshot, where)
 
     def export(self, output: PathLike) -> None:
         """Write the descriptors as a table, or the searched vectors to `.npz` (with `ids`) or `.faiss`."""
@@ -565,26 +525,3 @@ class Index:
 
     def _snapshot(self) -> AbstractContextManager[Snapshot]:
         return self._open_reader().snapshot()
-
-    def _experiment(self, seed: int | None) -> "tuple[LabelledSet, list[str], Recipe]":
-        from galindex.evaluation.labelled import labelled_set
-        from galindex.model.recipe import Recipe
-
-        with self._snapshot() as snapshot:
-            recipe = Recipe.model_validate(snapshot.manifest.recipe)
-            recipe = recipe if seed is None else recipe.changed(seed=seed)
-            data = labelled_set(snapshot, np.random.default_rng(recipe.seed))
-            return data, snapshot.manifest.features, recipe
-
-
-def _refuse_idle(options: Any, reason: str) -> None:
-    for name, value in options.items():
-        if value is not None and value is not False and name != "workers":
-            raise GalindexError(f"`{name}=` {reason}")
-
-
-def _named_ids(ids: Iterable[str] | None, sources: object, options: InputOptions) -> list[str] | None:
-    """None if nothing at all was named. An empty list names no galaxy, and not every one."""
-    if sources is None:
-        _refuse_idle(options, "says how to read images, and none are named")
-    return None if ids is None and sources is None else id_list(() if ids is None else ids)

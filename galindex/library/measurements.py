@@ -19,12 +19,13 @@ from galindex.images.source import Source
 from galindex.indexing.batching import batches
 from galindex.inputs.inputs import Inputs
 from galindex.inputs.options import InputOptions, PathLike, Sources, check_keywords
+from galindex.inputs.skipped import NothingUsableError, Skipped, nothing_usable
 from galindex.library.sources import Paths
 from galindex.output import saving
 from galindex.output.guard import check_target
 from galindex.output.spool import Spool
 from galindex.progress import log
-from galindex.results import Drawings, NothingUsableError, Row, Skipped, Tabular, nothing_usable
+from galindex.results import Drawings, Row, Tabular
 
 if TYPE_CHECKING:
     from astropy.table import Table

@@ -9,7 +9,7 @@ import numpy as np
 from galindex.errors import GalindexError
 from galindex.evaluation.column_scores import ColumnEvaluation, score_column
 from galindex.indexing.own_vectors import load_vectors
-from galindex.inputs.options import InputOptions, PathLike
+from galindex.inputs.options import InputOptions, PathLike, id_list, refuse_given
 from galindex.prediction.predictions import Predictions
 from galindex.prediction.predictor import Predictor, TooFewError, quality_at
 from galindex.prediction.shift import MOST_ROWS, Sample, shift_note
@@ -35,6 +35,13 @@ class _Block(NamedTuple):
     features: np.ndarray
     quality: np.ndarray
     reasons: np.ndarray
+
+
+def named_ids(ids: Iterable[str] | None, sources: object, options: InputOptions) -> list[str] | None:
+    """None if nothing at all was named. An empty list names no galaxy, and not every one."""
+    if sources is None:
+        refuse_given(options, "says how to read images, and none are named", besides=["workers"])
+    return None if ids is None and sources is None else id_list(() if ids is None else ids)
 
 
 def predictors(

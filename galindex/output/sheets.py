@@ -1,5 +1,6 @@
 """Contact sheets: results as rows of captioned pictures, in PNG or HTML."""
 
+import base64
 import io
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -18,7 +19,6 @@ from galindex.results import (
     Row,
     SearchResult,
     TraitResult,
-    data_uri,
 )
 
 SIDE, DRAWING_SIDE, GAP, LINE, HEADING, COLUMNS = 144, 240, 12, 17, 36, 7
@@ -185,3 +185,8 @@ def _figure(tile: Tile, side: int) -> str:
         picture = f'<img src="{data_uri(tile.preview)}" alt="{name}" style="{box}object-fit:contain">'
     caption = f'{name}<div style="color:{FAINT}">{"<br>".join(rest)}</div>'
     return f'<figure style="margin:0;width:{side}px;overflow-wrap:anywhere">{picture}{caption}</figure>'
+
+
+def data_uri(preview: bytes) -> str | None:
+    """A preview as the address of a picture in a web page."""
+    return f"data:image/jpeg;base64,{base64.b64encode(preview).decode()}" if preview else None

@@ -13,13 +13,14 @@ import numpy as np
 from galindex.errors import BadImageError, GalindexError
 from galindex.inputs.inputs import Inputs
 from galindex.inputs.options import InputOptions, SearchOptions, absolute_paths, id_text
+from galindex.inputs.skipped import NothingUsableError, Skipped, nothing_usable
 from galindex.neighbours import exact
 from galindex.progress import log
 from galindex.query import queries, sky
 from galindex.query.by_trait import ranked_by_traits
 from galindex.query.queries import Image, Query
 from galindex.query.search import Inquiry, Request, allowed_rows, check_comparable, inquiries
-from galindex.results import Galaxy, NothingUsableError, SearchResult, Skipped, nothing_usable
+from galindex.results import Galaxy, SearchResult
 from galindex.store.layout import Manifest
 from galindex.store.reader import Reader, Snapshot
 

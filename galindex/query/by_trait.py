@@ -7,12 +7,13 @@ import numpy as np
 
 from galindex.catalogues.own_columns import EVENTS, TRAIT_PREFIX
 from galindex.errors import GalindexError
+from galindex.inputs.options import refuse_given
 from galindex.query.queries import galaxy_at
 from galindex.query.search import Request, passing_rows
 from galindex.results import Galaxies, Neighbour, Quality, TraitResult
 from galindex.store.reader import Snapshot
 
-OBEYED = ("trait", "k", "count", "where", "workers")
+OBEYED = ("trait", "k", "count", "where", "workers", "like", "unlike")  # an empty list of examples is none
 
 
 def ranked_by_traits(snapshot: Snapshot, request: Request, *, has_query: bool) -> TraitResult:
@@ -24,9 +25,7 @@ def ranked_by_traits(snapshot: Snapshot, request: Request, *, has_query: bool) -
             "`trait=` ranks the collection with no query or example. To keep look-alikes that have a trait, "
             f"filter by `where=`, such as {TRAIT_PREFIX}{names[0]} > 0.5"
         )
-    given = (name for name, value in options.items() if value is not None and value is not False)
-    if idle := [name for name in given if name not in (*OBEYED, "like", "unlike")]:
-        raise GalindexError(f"`{idle[0]}=` needs a query, and a search by `trait=` has none; leave one out")
+    refuse_given(options, "needs a query, and a search by `trait=` has none; leave one out", besides=OBEYED)
     rows = passing_rows(snapshot, options.get("where"))
     scores = chance_of_all(snapshot, names)[rows]
     rows, scores = rows[np.isfinite(scores)], scores[np.isfinite(scores)]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from galindex.errors import GalindexError, NearMissError
+from galindex.images.sky import separation
 from galindex.store.reader import Snapshot
 
 MATCH_ARCSEC = 10.0
@@ -14,10 +15,7 @@ def separations(snapshot: Snapshot, ra: float, dec: float, arcsec: float) -> tup
         raise GalindexError("the index has no positions; give `ingest(labels=)` a table with ra and dec")
     declinations = snapshot.column("dec")
     rows = np.flatnonzero((declinations >= dec - arcsec / 3600) & (declinations <= dec + arcsec / 3600))
-    ra_gap, near_dec = np.radians(snapshot.column("ra")[rows] - ra), np.radians(declinations[rows])
-    haversine = np.sin((near_dec - np.radians(dec)) / 2) ** 2
-    haversine += np.cos(near_dec) * np.cos(np.radians(dec)) * np.sin(ra_gap / 2) ** 2
-    angles = np.degrees(2 * np.arcsin(np.sqrt(np.minimum(haversine, 1)))) * 3600
+    angles = 3600 * separation(snapshot.column("ra")[rows], declinations[rows], ra, dec)
     return rows[angles <= arcsec], angles[angles <= arcsec]
 
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from galindex.errors import GalindexError
 from galindex.library.index import Index
-from galindex.results import data_uri
+from galindex.output.sheets import data_uri
 from galindex.web.replies import MAX_LISTED, Count, Format, Start, as_file, as_json, pictured
 from galindex.web.uploads import Uploads, limited_body
 

@@ -8,7 +8,8 @@ import orjson
 from fastapi import Query, Response
 
 from galindex.library.index import Index
-from galindex.results import Galaxy, data_uri
+from galindex.output.sheets import data_uri
+from galindex.results import Galaxy
 
 MAX_LISTED = 500
 

@@ -8,7 +8,8 @@ from fastapi import Depends, FastAPI, HTTPException, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from galindex.library.index import Index
-from galindex.results import Galaxy, SearchResult, data_uri
+from galindex.output.sheets import data_uri
+from galindex.results import Galaxy, SearchResult
 from galindex.web.kept import Kept
 from galindex.web.replies import MAX_LISTED, Format, as_file, as_json, pictured
 from galindex.web.uploads import Uploads, limited_body
