@@ -12,7 +12,12 @@ class GalindexError(Exception):
 
 
 class BadImageError(GalindexError):
-    """One image cannot be used. A batch skips it and reports the reason."""
+    """One image cannot be used. A batch skips it and reports the reason.
+
+    Args:
+        item: Its file, and for a part of one, which part. It is also an attribute, as is `reason`.
+        reason: What is wrong with it, and what to do.
+    """
 
     def __init__(self, item: str, reason: str) -> None:
         super().__init__(item, reason)

@@ -20,14 +20,14 @@ class Tabular(ABC):
 
     @abstractmethod
     def to_rows(self) -> list[dict[str, Any]]:
-        """Flat rows, as `Index.save` writes them."""
+        """Return a dictionary for each row, as `Index.save` writes them."""
 
     def to_columns(self) -> Any:
-        """The same values, by column if that is quicker."""
+        """Return the same values, by column if that is quicker."""
         return self.to_rows()
 
     def to_table(self) -> "Table":
-        """The result as an astropy table."""
+        """Return the result as an astropy table."""
         from galindex.output.tables import to_astropy
 
         return to_astropy(self.to_columns())
@@ -54,7 +54,11 @@ class Pictured:
 
 @dataclass(frozen=True)
 class WithTraits:
-    """`traits` has the `trait_*` columns and `withheld`, if the index has them. Each is also an attribute."""
+    """A result that may have traits.
+
+    Attributes:
+        traits: The `trait_*` columns and `withheld`, if the index has them. Each is also an attribute.
+    """
 
     traits: dict[str, Any] = field(default_factory=dict, kw_only=True, hash=False, repr=False)
 
@@ -85,9 +89,11 @@ class Quality:
     measured: dict[str, Any] = field(default_factory=dict, hash=False)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the attributes as a dictionary, with those in `measured` beside the others."""
         return {"radius": self.radius, "snr": self.snr, "flags": self.flags, **self.measured}
 
     def to_row(self) -> dict[str, Any]:
+        """Return the same under the names of a table's columns."""
         values = self.to_dict() | {"flags": ",".join(self.flags)}
         return {PREFIX + name: value for name, value in values.items()}
 
@@ -101,6 +107,7 @@ class Row(dict[str, Any]):
         return self[name]
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the row as a plain dictionary."""
         return dict(self)
 
 
@@ -116,10 +123,13 @@ class Galaxy(WithTraits, Pictured):
     """An indexed galaxy.
 
     Attributes:
+        id, label: Its name in the index, and its class if it has one.
+        ra, dec: Its position in degrees, if that is known.
         source: Its image file; None if that now shows another galaxy.
+        quality: Its size, signal-to-noise ratio, flags and other measurements.
         columns: Its catalogue values.
         preview: A small JPEG.
-        label_source: The table that its label came from, or "its folder" or "its file".
+        label_source: The table that its label came from, or "its folder", "its file" or "the user".
     """
 
     id: str
@@ -133,10 +143,11 @@ class Galaxy(WithTraits, Pictured):
     label_source: str | None = field(default=None, kw_only=True)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the attributes as a dictionary of plain values, without the preview."""
         return self._fields("preview") | {"quality": self.quality.to_dict()}
 
     def to_row(self) -> dict[str, Any]:
-        """One flat row of a table."""
+        """Return one flat row of a table."""
         values = self.to_dict()
         _, columns = values.pop("quality"), values.pop("columns")
         values |= self.quality.to_row()
@@ -149,9 +160,12 @@ class Galaxies(Results[G], Pictured):
 
 @dataclass(frozen=True)
 class Quantity:
-    """One named feature of a query and of its neighbour, in spreads from the collection's mean.
+    """One named feature of a query and of its neighbour.
 
-    `words` say what that means, such as "both have a strong bar"; a paper's feature has only its name.
+    Attributes:
+        name: The feature's.
+        query, neighbour: Their values, in spreads from the collection's mean.
+        words: What that means, such as "both have a strong bar"; a paper's feature has only its name.
     """
 
     name: str
@@ -201,11 +215,15 @@ class Classification(WithTraits, Tabular):
     """The type of one query.
 
     Attributes:
+        query: Its id, or the name of its image.
         type: None if the index has no labels, or if `withheld` gives a reason. `trait_class` needs no labels.
         confidence: The winner's share of the vote.
         votes: By class, among the nearest labelled galaxies, largest first.
         probabilities: From `classify`: by class, calibrated on the labels. None where there is no type.
         unusual: Whether the query is unlike anything indexed.
+        withheld: Why no type is given, if the labels say nothing about such an image.
+        quality: Its size, signal-to-noise ratio, flags and other measurements.
+        ra, dec: Its position in degrees, if that is known.
     """
 
     query: str
@@ -220,6 +238,7 @@ class Classification(WithTraits, Tabular):
     probabilities: dict[str, float] | None = field(default=None, kw_only=True)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the attributes as a dictionary of plain values, without the preview."""
         return self._fields() | {"quality": self.quality.to_dict()}
 
     def to_rows(self) -> list[dict[str, Any]]:
@@ -240,7 +259,12 @@ class Classification(WithTraits, Tabular):
 
 @dataclass(frozen=True)
 class SearchResult(Classification, Pictured):
-    """A query's type and its neighbours: nearest first, or after feedback, best first."""
+    """A query's type and its neighbours.
+
+    Attributes:
+        neighbours: A list of `Neighbour`: nearest first, or after feedback, best first.
+        preview: A small JPEG of the query.
+    """
 
     neighbours: Galaxies[Neighbour]
     preview: bytes = field(repr=False)
@@ -251,7 +275,7 @@ class SearchResult(Classification, Pictured):
         return values
 
     def to_rows(self) -> list[dict[str, Any]]:
-        """One flat row for each neighbour."""
+        """Return one flat row for each neighbour."""
         shared = {"query": self.query, "type": self.type, "confidence": self.confidence}
         ranked = enumerate(self.neighbours, 1)
         position = {"query_ra": self.ra, "query_dec": self.dec}
@@ -297,7 +321,11 @@ class Findings(Galaxies[Outlier]):
 
 @dataclass(frozen=True)
 class Outliers(Tabular, Pictured):
-    """The findings of `Index.outliers`, each list with the strongest first."""
+    """The findings of `Index.outliers`.
+
+    Attributes:
+        odd, duplicate, mislabelled: A list of `Outlier` for each kind, with the strongest first.
+    """
 
     TITLES: ClassVar = {
         "odd": "Least like any other",
@@ -310,6 +338,7 @@ class Outliers(Tabular, Pictured):
     mislabelled: Findings = field(default_factory=Findings)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return a list of dictionaries for each kind."""
         return {kind: [outlier.to_dict() for outlier in found] for kind, found in vars(self).items()}
 
     def to_rows(self) -> list[dict[str, Any]]:
@@ -318,7 +347,13 @@ class Outliers(Tabular, Pictured):
 
 @dataclass(frozen=True)
 class Gallery(Tabular, Pictured):
-    """Some of the `total` galaxies that pass a filter. The next page comes `after` this one's `end`."""
+    """A page from `Index.browse`.
+
+    Attributes:
+        total: How many galaxies pass the filter.
+        galaxies: Those on this page.
+        end: Give it as `after=` to get the next page.
+    """
 
     total: int
     galaxies: Galaxies[Galaxy]
@@ -330,7 +365,13 @@ class Gallery(Tabular, Pictured):
 
 @dataclass(frozen=True)
 class GalaxyMap(Tabular):
-    """Some or all of `total` galaxies, laid out so that look-alikes lie together. `x` and `y` span 0 to 1."""
+    """Galaxies laid out so that look-alikes lie together. Each list has an entry for each.
+
+    Attributes:
+        total: How many pass the filter, of which these may be a sample.
+        ids, labels, ra, dec: As a `Galaxy` has them.
+        x, y: Their places, from 0 to 1.
+    """
 
     total: int
     ids: list[str] = field(repr=False)

@@ -1,8 +1,9 @@
-"""The keywords that several verbs share. `docs/library.md` explains them."""
+"""The keywords that several verbs share. Each group's docstring ends the help of the verbs that take it."""
 
+import inspect
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any, Literal, TypedDict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, Literal, TypedDict, TypeVar
 
 from galindex.errors import GalindexError
 
@@ -10,11 +11,30 @@ PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
 Sources = PathLike | Iterable[Any]  # paths and arrays of pixels, or a stack
 
+Verb = TypeVar("Verb", bound=Callable[..., Any])
+
 DEFAULT_INDEX = "indices/default"
 
 
 class InputOptions(TypedDict, total=False):
-    """How to read images and their table. What is left out, or None, is as the index remembers it."""
+    """How to read images and their table. What is left out, or None, is as the index remembers it.
+
+    Keyword Args:
+        labels: A table of ids, with any of labels, positions and other columns: a file, or a pandas,
+            astropy or pyarrow table. For arrays of pixels it has one row for each, in order.
+        id_column, label_column, ra_column, dec_column: The table's columns of ids, labels and positions,
+            if their names do not show it.
+        labels_from_folders: Label each image with the name of its folder.
+        hdu: The FITS extension that holds the image, by name or number; in other formats, the dataset or
+            column.
+        bands: Such as "g,r,z": join one file for each band, or choose among a cube's.
+        cut: For wide fields: cut galaxies out at the table's positions ("catalogue"), at the sources that
+            are found in them ("detect"), or not at all ("none").
+        cutout_size: The side of each cut in pixels; 0 suits it to the galaxy.
+        pixel_scale: The side of a pixel in arcseconds, in place of what the file's header says.
+        workers: How many processes read images; by default one for each core.
+        scheduler: The address of a Dask scheduler on which to read them instead.
+    """
 
     labels: Any
     id_column: str | None
@@ -32,7 +52,20 @@ class InputOptions(TypedDict, total=False):
 
 
 class SearchOptions(InputOptions, total=False):
-    """What to list for each query. `Index.search` explains them."""
+    """What to list for each query.
+
+    Keyword Args:
+        k: How many neighbours to list and to let vote. By default 20, and fewer vote if labels are few.
+        count: How many to list, with no effect on the vote.
+        max_distance: List only neighbours this near; without `k`, all of them.
+        where: A filter on columns, such as "redshift < 0.1". It limits the list, not the vote.
+        exclude_within: Leave out galaxies within so many arcseconds of the query.
+        class_first: List the galaxies of the predicted type before the others.
+        like, unlike: Examples and counter-examples: ids, galaxies or images. They rank the list and are
+            left out of it. With no other query, the first example is the query.
+        trait: In place of a query: rank the collection by these traits, such as ["ring", "bar"].
+        explain: Name the quantities in which each neighbour is like and unlike the query.
+    """
 
     k: int | None
     count: int | None
@@ -44,6 +77,16 @@ class SearchOptions(InputOptions, total=False):
     unlike: Any
     trait: str | Sequence[str] | None
     explain: bool
+
+
+def explaining(*groups: type) -> Callable[[Verb], Verb]:
+    """End a verb's docstring with those of the groups that its `**options` take, so `help` shows them."""
+
+    def extend(verb: Verb) -> Verb:
+        verb.__doc__ = "\n\n".join([inspect.cleandoc(part.__doc__ or "") for part in (verb, *groups)])
+        return verb
+
+    return extend
 
 
 def check_keywords(options: Mapping[str, Any], known: Any) -> None:

@@ -27,7 +27,14 @@ if TYPE_CHECKING:
 
 
 class FetchedRow(NamedTuple):
-    """`status` is "fetched", "present" (from an earlier run), "failed" with a `reason`, or "not tried"."""
+    """What became of one row of the table.
+
+    Attributes:
+        id, ra, dec: The galaxy, and its position in degrees.
+        status: "fetched", "present" (from an earlier run), "failed" or "not tried".
+        file: Its cutout, if it was fetched or is present.
+        reason: Why it failed.
+    """
 
     id: str
     ra: float | None
@@ -39,13 +46,19 @@ class FetchedRow(NamedTuple):
 
 @dataclass(frozen=True)
 class Fetched(Tabular):
-    """A row for each galaxy of the table, and the `credit` that the survey asks for."""
+    """What `fetch` did.
+
+    Attributes:
+        rows: A `FetchedRow` for each galaxy of the table.
+        credit: The acknowledgement that the survey asks for.
+    """
 
     rows: list[FetchedRow] = field(repr=False)
     credit: str
 
     @property
     def failed(self) -> list[FetchedRow]:
+        """The rows that failed, each with its `reason`."""
         return [row for row in self.rows if row.status == "failed"]
 
     def to_rows(self) -> list[dict[str, Any]]:
@@ -59,7 +72,12 @@ class Fetched(Tabular):
 
 
 class FetchStoppedError(GalindexError):
-    """A `fetch` gave up, or got nothing. `fetched` says how far it came."""
+    """A `fetch` gave up, or got nothing.
+
+    Args:
+        message: Why, and what to do.
+        fetched: How far it came. It is also an attribute.
+    """
 
     def __init__(self, message: str, fetched: Fetched) -> None:
         super().__init__(message, fetched)
@@ -102,6 +120,9 @@ def fetch(
         size_factor: The side of a cutout over the size; 2 by default.
         replace: Fetch again the cutouts that were fetched with another survey, size or position.
         id_column, ra_column, dec_column: Those of the table, if their names do not show it.
+
+    Returns:
+        `Fetched`: a row for each galaxy, those that `failed`, and the `credit` that the survey asks for.
     """
     service = service_for(survey, url)
     framing = Framing(service, fits, fov, pixels, size_column, size_unit, size_factor)

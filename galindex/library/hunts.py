@@ -29,7 +29,12 @@ LONGEST_NAME = 100
 
 @dataclass(frozen=True)
 class Candidate(Galaxy):
-    """An unjudged galaxy; a higher `score` is better. One drawn at random has the `chance` that it had."""
+    """A galaxy that a hunt offers to be judged.
+
+    Attributes:
+        score: Higher is more promising.
+        chance: For one that was drawn at random, the chance that it had; otherwise None.
+    """
 
     score: float
     chance: float | None
@@ -37,7 +42,13 @@ class Candidate(Galaxy):
 
 @dataclass(frozen=True)
 class Judged(Galaxy):
-    """A galaxy with its `verdict` in a `hunt`, and the time when that was given, in UTC."""
+    """A galaxy that has been judged.
+
+    Attributes:
+        hunt: The name of the hunt.
+        verdict: Whether it is wanted.
+        judged_at: When that was said, in UTC.
+    """
 
     hunt: str
     verdict: bool
@@ -46,9 +57,11 @@ class Judged(Galaxy):
 
 @dataclass(frozen=True)
 class HuntProgress:
-    """Of the indexed galaxies, how many were `seen` and `found`.
+    """How far a hunt has come.
 
     Attributes:
+        name, traits: Its name, and the traits that it started from.
+        seen, found: How many indexed galaxies were judged, and how many of those are wanted.
         found_at: How many had been seen at each find.
         images: A small JPEG, by name, of each marked image that is not in the index.
     """
@@ -61,6 +74,7 @@ class HuntProgress:
     images: dict[str, bytes] = field(repr=False)
 
     def to_row(self) -> dict[str, Any]:
+        """Return one flat row of a table."""
         return {"name": self.name, "traits": ",".join(self.traits), "seen": self.seen, "found": self.found}
 
 
@@ -115,7 +129,11 @@ class Hunt:
             )
 
     def unmark(self, ids: str | Iterable[str]) -> None:
-        """Take back the verdicts on these galaxies or images, which can then be offered again."""
+        """Take back verdicts, so that those galaxies can be offered again.
+
+        Args:
+            ids: One or several ids, galaxies or images, as they were given to `mark`.
+        """
         verdicts, names = self._file.read(self.name).verdicts, set(id_list(ids))
         others = answering.request(self._reader, {"like": names - {one.id for one in verdicts}}).like
         names |= {_verdict(query, False, self._reader.manifest().features).id for query in others}
@@ -132,9 +150,15 @@ class Hunt:
         return self._file.undo(self.name)
 
     def next(self, count: int = 20, *, where: str | None = None, random: bool = False) -> Galaxies[Candidate]:
-        """The most promising unjudged galaxies that pass `where`.
+        """List the most promising galaxies that have not been judged.
 
-        One in twelve is drawn at random, for `remaining`. With `random` all are, which narrows its interval.
+        Args:
+            count: How many. One in twelve is drawn at random, for `remaining`.
+            where: A filter, such as "redshift < 0.1". Only galaxies that pass it are listed.
+            random: Draw all of them at random, which narrows the interval of `remaining`.
+
+        Returns:
+            A list of `Candidate`, which a notebook shows as pictures.
         """
         count, record = whole_number(count, "count"), self._file.read(self.name)
         with self._reader.snapshot() as snapshot, one_blas_thread():
@@ -160,28 +184,50 @@ class Hunt:
         return listed
 
     def found(self, *, where: str | None = None) -> Galaxies[Judged]:
-        """The indexed galaxies that were marked as wanted and pass `where`, in the order of their finding."""
+        """List the indexed galaxies that were marked as wanted.
+
+        Args:
+            where: A filter, such as "redshift < 0.1". Only galaxies that pass it are listed.
+
+        Returns:
+            A list of `Judged`, in the order of their finding.
+        """
         return self._judged(True, where)
 
     def rejected(self, *, where: str | None = None) -> Galaxies[Judged]:
-        """The same for those marked as unwanted."""
+        """List the indexed galaxies that were marked as unwanted.
+
+        Args:
+            where: A filter, such as "redshift < 0.1". Only galaxies that pass it are listed.
+
+        Returns:
+            A list of `Judged`, in the order of their verdicts.
+        """
         return self._judged(False, where)
 
     def verdicts(self) -> dict[str, bool]:
-        """Whether each judged galaxy in the index is wanted, by id."""
+        """Return whether each judged galaxy in the index is wanted, by id."""
         record = self._file.read(self.name)
         with self._reader.snapshot() as snapshot:
             return {one.id: bool(one.is_wanted) for one, row in located(snapshot, record) if row is not None}
 
     def remaining(self, *, where: str | None = None) -> Remaining:
-        """Estimate how many of the unjudged galaxies that pass `where` are wanted, with a 90% interval."""
+        """Estimate how many of the galaxies that have not been judged are wanted.
+
+        Args:
+            where: A filter, such as "redshift < 0.1". Only galaxies that pass it are counted.
+
+        Returns:
+            The `estimate`, and its 90% interval from `low` to `high`. The estimate is None until a galaxy
+            that was drawn at random has been judged.
+        """
         record = self._file.read(self.name)
         with self._reader.snapshot() as snapshot:
             standing = Standing(snapshot, record, where)
         return estimate_remaining(standing, record.offers)
 
     def progress(self) -> HuntProgress:
-        """The finds against the galaxies seen."""
+        """Return a `HuntProgress`, which counts the finds and the galaxies seen."""
         record = self._file.read(self.name)
         with self._reader.snapshot() as snapshot:
             seen = [verdict for verdict, row in located(snapshot, record) if row is not None]

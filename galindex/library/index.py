@@ -23,6 +23,7 @@ from galindex.inputs.options import (
     Sources,
     absolute_paths,
     check_keywords,
+    explaining,
     id_list,
     id_text,
 )
@@ -54,6 +55,7 @@ if TYPE_CHECKING:
     from galindex.prediction.predictions import Predictions
 
 
+@explaining(InputOptions)
 def build(
     sources: Sources | None = None,
     *,
@@ -65,13 +67,25 @@ def build(
     remeasure: bool = False,
     **options: Unpack[InputOptions],
 ) -> "Index":
-    """Describe the images, fit the mask and normalisation, and return the open index.
+    """Describe the images, fit the model, and make an index of them that can be searched.
 
-    Run again, it resumes or refits and drops nothing. With no sources it uses those in `config`, or refits
-    from the store. `config`, `seed` and the options default to the index's own. `vectors` indexes your own
-    embeddings, one for each row of `labels`. `replace` starts with no galaxies; the old index stays
-    searchable until the new one is complete. An index of release 0.1 has its images read again, for
-    their traits, if all are at hand; `remeasure` insists on that, for any index.
+    Run again, it resumes or refits and drops nothing. An index of release 0.1 has its images read again,
+    for their traits, if all are at hand.
+
+    Args:
+        sources: Image files, folders, globs, stacks, lists of paths, or arrays of pixels. With none it uses
+            those in `config`, or refits without reading any image.
+        index: The folder for the index.
+        config: The recipe of what to measure and fit, by name or as a file; by default the index's own.
+        seed: The seed for everything random; by default the index's own.
+        vectors: In place of images, your own embeddings: an array or a .npy file, with one for each row of
+            `labels`.
+        replace: Start with no galaxies. The old index stays searchable until the new one is complete.
+        remeasure: Read and measure every indexed image again.
+        **options: The keywords below.
+
+    Returns:
+        The open `Index`.
     """
     from galindex.indexing.build import build_index
     from galindex.store.writer import published_manifest
@@ -93,12 +107,23 @@ def build(
 
 
 def open(index: PathLike = DEFAULT_INDEX) -> "Index":
-    """Open an existing index. It always answers from the newest state that has been committed."""
+    """Open an existing index.
+
+    Args:
+        index: The folder that `build` made.
+
+    Returns:
+        The `Index`. It always answers from the newest state that any process has committed.
+    """
     return Index(index)
 
 
 class Index:
-    """An open index. It can be shared between threads, and opened any number of times."""
+    """An open index. It can be shared between threads, and opened any number of times.
+
+    Args:
+        folder: The folder that `build` made.
+    """
 
     def __init__(self, folder: PathLike) -> None:
         self._reader: Reader | None = Reader(Path(folder).expanduser())
@@ -107,6 +132,7 @@ class Index:
         with self._snapshot():  # a damaged or unfinished index fails here, not at the first search
             pass
 
+    @explaining(SearchOptions, InputOptions)
     def search(
         self,
         image: queries.Image | None = None,
@@ -123,21 +149,15 @@ class Index:
         """Find the galaxies nearest to one query, and vote on its type.
 
         Args:
-            image: A file, an array of pixels or a `Cutout`; in an index of your own vectors, a vector.
+            image: A file, an array of pixels or what `read` gives; in an index of your own vectors, a vector.
             id: An indexed galaxy, which is left out of its own results.
-            ra, dec, radius: The indexed galaxy nearest to a position, within `radius` arcseconds (10).
-            survey, url, fov: With `ra` and `dec`, `fetch` that position and search with it.
-            k: How many neighbours to list and to let vote. By default 20, and fewer vote if labels are few.
-            count: How many to list, with no effect on the vote.
-            max_distance: List only neighbours this near; without `k`, all of them.
-            where: A filter on catalogue columns. It limits the list, not the vote.
-            exclude_within: Leave out galaxies within so many arcseconds of the query.
-            class_first: List the galaxies of the predicted type before the others.
-            like, unlike: Examples and counter-examples: ids, galaxies or images. They rank the list and are
-                left out of it. With no other query, the first example is the query.
-            trait: In place of a query: rank the collection by these traits, such as ["ring", "bar"].
-            explain: Name the quantities in which each neighbour is like and unlike the query.
-            hdu, bands: How to read the images, if not as the index remembers.
+            ra, dec: The indexed galaxy nearest to this position, in degrees or as text like "12:30:49.4".
+            radius: How near to that position it must be, in arcseconds; 10 by default.
+            survey, url, fov: With `ra` and `dec`, download that position as `fetch` does, and search with it.
+            **options: The keywords below.
+
+        Returns:
+            A `SearchResult`, with the `type` and the `neighbours`.
         """
         reader = self._reader_for(
             image if isinstance(image, str | os.PathLike) else None, options, SearchOptions
@@ -153,13 +173,24 @@ class Index:
             reader, image, id, (ra, dec, sky.MATCH_ARCSEC if radius is None else radius), asked
         )
 
+    @explaining(SearchOptions, InputOptions)
     def search_many(
         self, sources: Sources | None = None, *, ids: Iterable[str] = (), **options: Unpack[SearchOptions]
     ) -> Results[SearchResult]:
-        """`search` for each id and each image in `sources`. Unusable images are reported and skipped."""
+        """`search` with each of many queries. Unusable images are reported and skipped.
+
+        Args:
+            sources: Image files, folders, globs, stacks, lists of paths, or arrays of pixels.
+            ids: Indexed galaxies.
+            **options: The keywords below.
+
+        Returns:
+            A list with a `SearchResult` for each image, and then for each id.
+        """
         reader, paths = self._reader_and_paths(sources, options, SearchOptions)
         return Results(answering.search_all(reader, paths, id_list(ids), answering.request(reader, options)))
 
+    @explaining(InputOptions)
     def classify(
         self,
         sources: Sources | None = None,
@@ -168,10 +199,17 @@ class Index:
         k: int | None = None,
         **options: Unpack[InputOptions],
     ) -> Results[Classification]:
-        """The type of each image or id, and each class's probability.
+        """Give each image or id a type; with neither, each indexed galaxy that has no label.
 
-        Unusable images are reported and skipped. With neither, it types the indexed galaxies that have no
-        label. `k` is the number of voters.
+        Args:
+            sources: Image files, folders, globs, stacks, lists of paths, or arrays of pixels. Unusable
+                images are reported and skipped.
+            ids: Indexed galaxies.
+            k: How many neighbours vote; by default 20, or fewer if labels are few.
+            **options: The keywords below.
+
+        Returns:
+            A list with a `Classification` for each, which has the `type` and each class's probability.
         """
         from galindex.library.predicting import classify, named_ids
 
@@ -180,6 +218,7 @@ class Index:
             classify(reader, paths, named_ids(ids, sources, options), Request({**options, "k": k}))
         )
 
+    @explaining(InputOptions)
     def predict(
         self,
         sources: Sources | None = None,
@@ -193,11 +232,19 @@ class Index:
     ) -> "Predictions":
         """Learn columns from the galaxies that have them. No galaxy's own value goes into its prediction.
 
+        It predicts for every indexed galaxy, unless `sources`, `ids`, `vectors` or `where` name others.
+
         Args:
-            sources, ids, vectors: Images, indexed galaxies, or your own vectors; by default all the indexed.
+            sources: Image files, folders, globs, stacks, lists of paths, or arrays of pixels.
             column: One or several stored columns, or conditions such as "Bar_Length >= 0.5".
-            where: In place of those, the indexed galaxies that pass this filter.
+            ids: Indexed galaxies.
+            vectors: In an index of your own vectors, more of them: an array or a .npy file.
+            where: In place of those three, the indexed galaxies that pass this filter.
             learn_from: A filter. The values of the galaxies that fail it count as unknown.
+            **options: The keywords below.
+
+        Returns:
+            `Predictions`: a row for each galaxy, with values and their intervals, or probabilities.
         """
         from galindex.library.predicting import named_ids, predict
 
@@ -212,13 +259,20 @@ class Index:
         return predict(reader, paths, named, vectors, column, (where, learn_from), options)
 
     def hunt(self, name: str) -> "Hunt":
-        """The saved hunt of that name, or a new one."""
+        """Start or resume a search for all the galaxies of one kind.
+
+        Args:
+            name: Such as "rings".
+
+        Returns:
+            The saved `Hunt` of that name, or a new one.
+        """
         from galindex.library.hunts import Hunt
 
         return Hunt(self._open_reader(), name)
 
     def hunts(self) -> "Results[HuntProgress]":
-        """How far each saved hunt has come."""
+        """Return how far each saved hunt has come, as a list of `HuntProgress`."""
         return Results(self.hunt(name).progress() for name in self.hunt_names())
 
     def hunt_names(self) -> list[str]:
@@ -230,7 +284,16 @@ class Index:
     def to_label(
         self, count: int = 20, *, where: str | None = None, skip: Iterable[str] = ()
     ) -> Galaxies[Galaxy]:
-        """The `count` unlabelled galaxies most worth a label, of those that pass `where`, less `skip`."""
+        """Choose the unlabelled galaxies that are most worth a label.
+
+        Args:
+            count: How many.
+            where: A filter, such as "redshift < 0.1". Only galaxies that pass it are chosen.
+            skip: Ids to leave out, such as those that you could not decide.
+
+        Returns:
+            A list of `Galaxy`, which a notebook shows as pictures.
+        """
         from galindex.explore.labelling import worth_labelling
 
         with self._snapshot() as snapshot:
@@ -239,43 +302,74 @@ class Index:
             return Galaxies(queries.galaxy_at(snapshot, row) for row in rows)
 
     def label(self, labels: Any = None, *, withdraw: Iterable[str] = ()) -> int:
-        """Store labels by id, all or none, and return how many changed. They vote at once.
+        """Store your own labels, all or none. They vote at once, and no table overrules them.
 
-        `labels` is a dictionary, pairs, or a table in memory with the columns `id` and `label`.
-        No table overrules them. The ids in `withdraw`, or labelled None, go back to what a table last said.
+        Args:
+            labels: A dictionary from id to label, such pairs, or a table in memory with the columns `id` and
+                `label`. The label None withdraws yours.
+            withdraw: Ids whose labels go back to what a table last said.
+
+        Returns:
+            How many labels changed.
         """
         from galindex.indexing.own_labels import store_labels
 
         return store_labels(self._open_reader().folder, labels, id_list(withdraw))
 
     def label_accuracy(self, *, where: str | None = None) -> "LabelAccuracy":
-        """How often the vote is right, on the labelled galaxies that `to_label(where=)` drew at random."""
+        """Measure how often the vote is right, on the labelled galaxies that `to_label` drew at random.
+
+        Args:
+            where: The filter that `to_label` was given.
+
+        Returns:
+            The `accuracy`, its 95% interval from `low` to `high`, and how many were `checked`.
+        """
         from galindex.explore.labelling import label_accuracy
 
         with self._snapshot() as snapshot:
             return label_accuracy(snapshot, where)
 
     def find(self, text: str) -> Galaxy:
-        """The galaxy that a person means by `text`: an id in any case and spacing, or a position."""
+        """Look up a galaxy as a person would type it.
+
+        Args:
+            text: An id in any case and spacing, or a position.
+
+        Returns:
+            The `Galaxy`.
+        """
         from galindex.query.finding import find_row
 
         with self._snapshot() as snapshot:
             return queries.galaxy_at(snapshot, find_row(snapshot, text))
 
     def picture(self, id: str, *, zoom: float = 1, stretch: float = 0, overlay: bool = False) -> bytes | None:
-        """A JPEG of a galaxy's original cutout; None if its file is gone or has changed.
+        """Draw a galaxy's original cutout.
 
         Args:
-            zoom: Over the preview's framing.
+            id: The indexed galaxy.
+            zoom: How much closer to look than the preview does.
             stretch: From -4 to 4; above 0, faint light is lifted.
             overlay: Draw what was measured.
+
+        Returns:
+            The bytes of a JPEG; None if the galaxy's file is gone or has changed.
         """
         from galindex.library.pictures import original
 
         return original(self._open_reader(), id_text(id), zoom, stretch, overlay)
 
     def read(self, data: bytes | Mapping[str, bytes], name: str = "image") -> Cutout:
-        """Decode a file's content, or by name those of one file for each band, to `search` with it."""
+        """Decode an image that is in memory, such as a download.
+
+        Args:
+            data: The bytes of an image file; or a dictionary, by file name, of one FITS file for each band.
+            name: What to call the image in messages and results.
+
+        Returns:
+            A cutout to give to `search`.
+        """
         from galindex.images.loading import read_bytes
         from galindex.library.pictures import joined_bands
 
@@ -287,15 +381,29 @@ class Index:
     def nearest(
         self, vectors: np.ndarray, *, k: int = DEFAULT_K, where: str | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Search for many vectors at once, and return ids and distances with one row per query.
+        """Search for many vectors at once. It is the fast way to run many queries.
 
-        They are vectors as given to `build(vectors=...)`, or for an index of images, as `export` gives them.
+        Args:
+            vectors: One in each row, as given to `build(vectors=...)`; for an index of images, as `export`
+                writes them to .npz.
+            k: How many neighbours to find for each.
+            where: A filter, such as "redshift < 0.1". Only galaxies that pass it are found.
+
+        Returns:
+            An array of ids and one of distances, each with a row for each vector, nearest first.
         """
         with self._snapshot() as snapshot:
             return answering.nearest_ids(snapshot, np.asarray(vectors), whole_number(k, "k"), where)
 
     def galaxy(self, id: str) -> Galaxy:
-        """What the index knows of one galaxy."""
+        """Look up one galaxy.
+
+        Args:
+            id: Its id in the index.
+
+        Returns:
+            A `Galaxy`, with its label, position, columns and preview.
+        """
         with self._snapshot() as snapshot:
             return queries.galaxy_at(snapshot, snapshot.row_of(id_text(id)))
 
@@ -308,15 +416,23 @@ class Index:
         seed: int | None = None,
         after: str | None = None,
     ) -> Gallery:
-        """A page of the galaxies that pass `where`: the newest first, or shuffled by `seed`.
+        """List a page of the collection.
 
-        `after` takes the last page's `end`, and unlike `start`, keeps its place through ingests and removals.
+        Args:
+            count: How many galaxies the page holds.
+            start: How many to pass over first.
+            where: A filter, such as "redshift < 0.1". Only galaxies that pass it are listed.
+            seed: Shuffle them by this number. Without it the newest come first.
+            after: The last page's `end`. Unlike `start`, it keeps its place through ingests and removals.
+
+        Returns:
+            A `Gallery`, with the page's `galaxies` and the `total` that pass.
         """
         with self._snapshot() as snapshot:
             return browsing.gallery(snapshot, count, start, where, seed, after)
 
     def example_filters(self) -> dict[str, str]:
-        """For each column, a condition for `where=` that some galaxies pass."""
+        """Return, for each column, a condition for `where=` that some galaxies pass."""
         with self._snapshot() as snapshot:
             return dict(snapshot.cached("examples", lambda: browsing.example_filters(snapshot)))
 
@@ -329,21 +445,40 @@ class Index:
         latest: bool = False,
         where: str | None = None,
     ) -> Outliers:
-        """The oddest galaxies, near-duplicates, and labels that the `k` nearest labelled galaxies contradict.
+        """Find the oddest galaxies, near-duplicates, and labels that their neighbours contradict.
 
-        `kind` picks one of "odd", "duplicate" and "mislabelled", and `count` limits each. `latest` (the last
-        ingest) and `where` choose which galaxies are judged; they are always compared with the whole index.
+        Whichever galaxies are judged, they are compared with the whole index.
+
+        Args:
+            kind: Only one of "odd", "duplicate" and "mislabelled".
+            count: The most to list of each kind.
+            k: How many of the nearest labelled galaxies vote on a label.
+            latest: Judge only the galaxies of the last ingest.
+            where: Judge only those that pass this filter.
+
+        Returns:
+            `Outliers`, with a list for each kind.
         """
         from galindex.explore.outliers import find_outliers
 
         return find_outliers(self._open_reader(), kind, count, k, latest, where)
 
     def map(self, *, count: int = 10_000, where: str | None = None, seed: int = 0) -> GalaxyMap:
-        """Lay out the galaxies that pass `where` on a plane; if there are more than `count`, a sample."""
+        """Lay out galaxies on a plane, so that look-alikes lie together.
+
+        Args:
+            count: The most to place. If there are more, a random sample is taken.
+            where: A filter, such as "redshift < 0.1". Only galaxies that pass it are placed.
+            seed: The seed for the sample and the layout.
+
+        Returns:
+            A `GalaxyMap`, with `ids`, `x` and `y`.
+        """
         from galindex.explore.map import draw_map
 
         return draw_map(self._open_reader(), count, where, seed)
 
+    @explaining(InputOptions)
     def ingest(
         self,
         sources: Sources | None = None,
@@ -354,7 +489,15 @@ class Index:
     ) -> IngestReport:
         """Add new and changed cutouts under the fitted model. `labels` alone corrects indexed galaxies.
 
-        A removed galaxy stays out until its picture changes, unless you `restore` it or name its file.
+        Args:
+            sources: Image files, folders, globs, stacks, lists of paths, or arrays of pixels.
+            vectors: In an index of your own vectors, more of them, with their ids in `labels`.
+            restore: Take back removed galaxies that are among these. Otherwise one stays out until its
+                picture changes or you name its file.
+            **options: The keywords below.
+
+        Returns:
+            An `IngestReport`, which counts what was added and lists what was skipped.
         """
         from galindex.indexing.build import ingest_into
 
@@ -362,11 +505,19 @@ class Index:
         return ingest_into(self.folder, paths, options, vectors, restore)
 
     def remove(self, ids: str | Iterable[str]) -> int:
-        """Take galaxies out and return how many. If an id is unknown, nothing is removed."""
+        """Take galaxies out of the index, and keep them out. Their image files stay.
+
+        Args:
+            ids: One id or several. If one is unknown, nothing is removed.
+
+        Returns:
+            How many were removed.
+        """
         from galindex.indexing.remove import remove_from
 
         return remove_from(self._open_reader().folder, id_list(ids))
 
+    @explaining(InputOptions)
     def evaluate(
         self,
         *,
@@ -379,11 +530,22 @@ class Index:
         queries: Sources | None = None,
         **options: Unpack[InputOptions],
     ) -> Any:
-        """Cross-validate on the index's labels, refitting the model in each fold.
+        """Score searches and types against the index's labels, by cross-validation.
 
-        `unsupervised` uses the labels only to score. `queries`, with `labels`, scores a separate test set
-        against the index as it stands. Both return an `Evaluation`. With a `column` or condition, and
-        perhaps `learn_from`, it scores `predict` instead, and returns a `ColumnEvaluation`.
+        The galaxies are dealt into folds, and each fold is scored by a model that was fitted on the others.
+
+        Args:
+            k: How many neighbours are scored and vote; by default 20, and fewer vote if labels are few.
+            folds: How many folds.
+            column: Score `predict` on this column or condition instead.
+            learn_from: With `column`, a filter. The values of the galaxies that fail it count as unknown.
+            unsupervised: Fit without the labels, and use them only to score.
+            seed: The seed for everything random; by default the index's own.
+            queries: Score these images instead, with their `labels`, against the index as it stands.
+            **options: The keywords below, for `queries`.
+
+        Returns:
+            An `Evaluation`; with `column`, a `ColumnEvaluation`.
         """
         from galindex.library.scoring import evaluate
 
@@ -410,9 +572,18 @@ class Index:
         evaluations: int | None = None,
         workers: int | None = None,
     ) -> "Comparison":
-        """Set selectors and classifiers side by side on the index's labels; `only` picks one of the two.
+        """Set feature selectors and classifiers side by side on the index's labels. It takes minutes.
 
-        `evaluations` is the budget of each search; by default the recipe's, within a limit.
+        Args:
+            k: How many neighbours are scored and vote.
+            folds: How many folds the cross-validation has.
+            seeds: How often to repeat it, with new folds and searches.
+            only: "selectors" or "classifiers", to make one table and not both.
+            evaluations: How many candidates each search may try; by default the recipe's, within a limit.
+            workers: How many processes to use; by default one for each core.
+
+        Returns:
+            A `Comparison`, whose `tables` have each method's scores and the differences between them.
         """
         from galindex.library.scoring import experiment
         from galindex.papers.compare import compare
@@ -421,7 +592,12 @@ class Index:
         return compare(*experiment(self._open_reader()), **plan, evaluations=evaluations, workers=workers)
 
     def report(self, scores: "Evaluation | ColumnEvaluation | Comparison", output: PathLike) -> None:
-        """Write the outcome of `evaluate` or `compare` as one self-contained HTML page."""
+        """Write scores as one self-contained HTML page, with charts.
+
+        Args:
+            scores: What `evaluate` or `compare` returned.
+            output: The .html file to write.
+        """
         from galindex.output.report import write_report
 
         path = self.check_output(output)
@@ -429,7 +605,14 @@ class Index:
             write_report(scores, snapshot, path)
 
     def info(self, *, check: bool = False) -> dict[str, Any]:
-        """What the index holds. `check` verifies every byte, and raises `DamagedIndexError` at a fault."""
+        """Say what the index holds.
+
+        Args:
+            check: Verify every byte first, and raise `DamagedIndexError` at a fault.
+
+        Returns:
+            A dictionary with the `count`, `classes`, `columns`, `features`, `recipe` and more.
+        """
         if check:
             from galindex.store.check import check_index
 
@@ -438,12 +621,24 @@ class Index:
             return inspecting.facts(snapshot)
 
     def descriptors(self, *, where: str | None = None) -> inspecting.Descriptors:
-        """The stored features of the galaxies that pass `where`, as `export` would write them."""
+        """Give the stored features, as `export` would write them.
+
+        Args:
+            where: A filter, such as "redshift < 0.1". Only galaxies that pass it are given.
+
+        Returns:
+            `Descriptors`: the `ids`, the features' `names`, and an array of `values`.
+        """
         with self._snapshot() as snapshot:
             return inspecting.descriptors(snapshot, where)
 
     def export(self, output: PathLike) -> None:
-        """Write the descriptors as a table, or the searched vectors to `.npz` (with `ids`) or `.faiss`."""
+        """Write the index's numbers to a file, for other programs.
+
+        Args:
+            output: A table, such as .csv or .fits, gets the features. A .npz file gets the `ids` and the
+                `vectors` that are searched, and a .faiss file those vectors.
+        """
         from galindex.output.export import export
 
         path = self.check_output(output)
@@ -451,7 +646,12 @@ class Index:
             export(snapshot, path)
 
     def save(self, results: Tabular | Iterable[Tabular], output: PathLike) -> None:
-        """Write results as the suffix says: a table with provenance, or a .png or .html contact sheet."""
+        """Write results to a file.
+
+        Args:
+            results: What a method such as `search`, `classify` or `predict` returned, or a list of such.
+            output: A table (.csv, .tsv, .ecsv, .fits, .vot or .parquet), or a .png or .html contact sheet.
+        """
         from galindex.output.export import provenance
         from galindex.output.saving import save
 
@@ -460,7 +660,15 @@ class Index:
         save(results, self.check_output(output), origin)
 
     def check_output(self, output: PathLike, *inputs: PathLike | None) -> Path:
-        """Refuse a file that results must not replace, such as one of the `inputs` of work still to come."""
+        """Learn before long work whether its results may be written. They never replace an input.
+
+        Args:
+            output: The file for `save`, `export` or `report`.
+            *inputs: The files that the work is yet to read.
+
+        Returns:
+            The path. If it would be refused, this raises a `GalindexError` that says why.
+        """
         from galindex.output.guard import check_target
 
         manifest, path = self._open_reader().manifest(), Path(output).expanduser()
@@ -476,9 +684,11 @@ class Index:
 
     @property
     def writable(self) -> bool:
+        """Whether this process may change the index."""
         return shared_environment(self.folder).writable
 
     def close(self) -> None:
+        """Let go of the index's files. The end of a `with` block does this for you."""
         self._reader = None
 
     def __enter__(self) -> Self:

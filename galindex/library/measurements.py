@@ -18,7 +18,7 @@ from galindex.images.formats import is_fits
 from galindex.images.source import Source
 from galindex.indexing.batching import batches
 from galindex.inputs.inputs import Inputs
-from galindex.inputs.options import InputOptions, PathLike, Sources, check_keywords
+from galindex.inputs.options import InputOptions, PathLike, Sources, check_keywords, explaining
 from galindex.inputs.skipped import NothingUsableError, Skipped, nothing_usable
 from galindex.library.sources import Paths
 from galindex.output import saving
@@ -41,19 +41,20 @@ PROVENANCE = {
 }
 
 
+@explaining(InputOptions)
 def describe(
     sources: Sources, *, output: PathLike | None = None, **options: Unpack[InputOptions]
 ) -> "Measurements":
     """Give each galaxy's morphology, position, size and magnitudes. Unusable images are reported and skipped.
 
     Args:
-        sources: Images, folders, globs, stacks, lists of paths, or arrays of pixels.
+        sources: Image files, folders, globs, stacks, lists of paths, or arrays of pixels.
         output: A table to write, or a .png or .html sheet that shows what was measured.
-        labels: A table whose columns join the rows. On an image with a WCS, the object at the table's
-            position is the one that is measured.
-        pixel_scale: Arcseconds for each pixel, in place of the WCS's.
-        id_column, label_column, ra_column, dec_column, labels_from_folders: As for `build`.
-        hdu, bands, cut, cutout_size, workers, scheduler: As for `build`.
+        **options: The keywords below. The columns of `labels` join the rows, and on an image with sky
+            coordinates, the object at that table's position is the one that is measured.
+
+    Returns:
+        `Measurements`: a row for each galaxy.
     """
     check_keywords(options, InputOptions)
     if not (paths := Paths(sources, options, None)):
@@ -97,7 +98,7 @@ class Measurements(Sequence[Row], Tabular):
         self._pending = self._measured(None)
 
     def in_batches(self) -> Iterator[list[Row]]:
-        """The rows, each batch as soon as it is measured."""
+        """Yield lists of rows, each as soon as it is measured."""
         for number in itertools.count():
             if number < len(self._rows.sizes):
                 yield [*map(Row, self._rows.batch(number))]
@@ -107,7 +108,11 @@ class Measurements(Sequence[Row], Tabular):
                 return
 
     def save(self, output: PathLike) -> None:
-        """Write a table, or a .png or .html sheet that shows what was measured, as the suffix says."""
+        """Measure every galaxy, and write the outcome.
+
+        Args:
+            output: A table, such as .csv or .fits, or a .png or .html sheet that shows what was measured.
+        """
         path = self.check_output(output)
         if path.suffix.lower() in saving.SHEET_SUFFIXES:
             saving.save_sheet([self._drawings()], path, PROVENANCE)
@@ -117,7 +122,14 @@ class Measurements(Sequence[Row], Tabular):
             write_table(self._complete(), path, provenance=PROVENANCE)
 
     def check_output(self, output: PathLike) -> Path:
-        """The path, or an error if `save` would refuse it."""
+        """Learn before the measuring whether `save` may write a file.
+
+        Args:
+            output: The file.
+
+        Returns:
+            The path. If it would be refused, this raises a `GalindexError` that says why.
+        """
         path = Path(output).expanduser()
         check_target(path, None, {*self._inputs.paths, *self._inputs.choices.tables, "/dev/stdin"})
         saving.check_output(path)

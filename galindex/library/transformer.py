@@ -23,11 +23,9 @@ from galindex.model.scaling import fit_scaling
 class ImageFeatures(TransformerMixin, BaseEstimator):
     """Turns a list or stack of arrays, or a list of files, into a row of scaled features for each.
 
-    `fit` learns each feature's mean and spread. One that an image lacks counts as average.
-
     Args:
-        config: The recipe whose `families` are measured.
-        hdu, bands, workers: As for `build`.
+        config: The recipe whose `families` of features are measured, by name or as a file.
+        hdu, bands, workers: How to read the images; see `help(galindex.build)`.
     """
 
     def __init__(
@@ -41,10 +39,28 @@ class ImageFeatures(TransformerMixin, BaseEstimator):
         self.config, self.hdu, self.bands, self.workers = config, hdu, bands, workers
 
     def fit(self, X: Sources, y: Any = None) -> Self:
+        """Learn each feature's mean and spread.
+
+        Args:
+            X: The images: a list or stack of arrays, or a list of files.
+            y: Not used; scikit-learn passes the labels here.
+
+        Returns:
+            This transformer.
+        """
         self.fit_transform(X)
         return self
 
     def fit_transform(self, X: Sources, y: Any = None) -> np.ndarray:
+        """`fit` and then `transform`, with each image measured once.
+
+        Args:
+            X: The images: a list or stack of arrays, or a list of files.
+            y: Not used; scikit-learn passes the labels here.
+
+        Returns:
+            An array with a row for each image and a column for each feature.
+        """
         recipe = load_recipe(self.config)
         self.pipeline_ = Pipeline(tuple(recipe.families), recipe.subject == "galaxy")
         features = self._described(X)
@@ -52,10 +68,26 @@ class ImageFeatures(TransformerMixin, BaseEstimator):
         return self.scaling_(features)
 
     def transform(self, X: Sources) -> np.ndarray:
+        """Measure images, and scale their features as `fit` learned. One that is lacking counts as average.
+
+        Args:
+            X: The images: a list or stack of arrays, or a list of files.
+
+        Returns:
+            An array with a row for each image and a column for each feature.
+        """
         check_is_fitted(self, "scaling_")
         return self.scaling_(self._described(X))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Name the columns that `transform` gives.
+
+        Args:
+            input_features: Not used; images have no columns.
+
+        Returns:
+            An array of names.
+        """
         check_is_fitted(self, "scaling_")
         return np.array(feature_names(self.pipeline_.families), object)
 
