@@ -66,6 +66,20 @@ def test_the_tutorial_runs(tmp_path):
     }
 
 
+@pytest.mark.parametrize(
+    ("page", "written"),
+    [
+        ("describing", "morphology.fits"),
+        ("hunting", "rings.fits"),
+        ("labelling", "types.csv"),
+        ("predicting", "predicted.fits"),
+    ],
+)
+def test_each_jobs_examples_run(own_data, page, written):
+    run_page(f"docs/{page}.md", own_data)
+    assert (own_data / written).stat().st_size
+
+
 def test_the_library_page_runs(own_data):
     run_page("docs/library.md", own_data)
     assert "44," in run([sys.executable, "-m", "galindex", "info", "--index", "indices/mine"], own_data)
