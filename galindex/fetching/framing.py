@@ -76,6 +76,8 @@ class Framing:
         ):
             if not low <= value <= high:
                 return f"its size gives a {name} of {value:g} arcseconds, outside {low:g} to {high:g}"
+        if field := self.service.size_rounded_away(box):
+            return f"`url=` rounds {field} to 0 at this size, and needs more decimals"
         return None
 
     def fields_of_view(self, catalogue: "Catalogue") -> np.ndarray:

@@ -23,6 +23,13 @@ class Box(NamedTuple):
     pixels: int
     scale: float
 
+    def filling(self, field: re.Match[str]) -> str:
+        """The number that takes the place of a `FIELD`."""
+        fov = self.pixels * self.scale
+        values = (self.ra, self.dec, fov, fov / 60, fov / 3600, self.pixels, self.scale)
+        value = values[FIELDS.index(field[1])]
+        return format(value, field[2]) if field[2] else np.format_float_positional(value, 8, trim="-")
+
 
 class Service(NamedTuple):
     """
@@ -48,16 +55,12 @@ class Service(NamedTuple):
         return {name for name, _ in FIELD.findall(self.picture)}
 
     def address(self, box: Box, *, fits: bool = False) -> str:
-        fov = box.pixels * box.scale
-        values = dict(
-            zip(FIELDS, (box.ra, box.dec, fov, fov / 60, fov / 3600, box.pixels, box.scale), strict=True)
-        )
+        return FIELD.sub(box.filling, self.flux if fits and self.flux else self.picture)
 
-        def number(field: re.Match[str]) -> str:
-            value = values[field[1]]
-            return format(value, field[2]) if field[2] else np.format_float_positional(value, 8, trim="-")
-
-        return FIELD.sub(number, self.flux if fits and self.flux else self.picture)
+    def size_rounded_away(self, box: Box) -> str | None:
+        """A field whose few decimals would ask for a cutout of no size."""
+        sizes = [field for field in FIELD.finditer(self.picture) if field[1] in ANGLE_FIELDS]
+        return next((field[0] for field in sizes if not float(box.filling(field))), None)
 
 
 def _legacy(layer: str) -> Service:

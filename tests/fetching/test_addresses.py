@@ -77,11 +77,21 @@ def test_a_template_gets_every_field_and_keeps_other_braces():
         ({"url": "http://127.0.0.1/{ra}/{dec}/{id}"}, "the field {id}"),
         ({"url": "file:///{ra}/{dec}"}, "must start with http"),
         ({"url": "http://127.0.0.1/{ra}/{dec}", "fov": 30}, "`fov=` needs a field"),
+        ({"url": "http://127.0.0.1/{ra}/{dec}/{fov_deg:.1f}"}, "rounds {fov_deg:.1f} to 0"),
+        ({"url": "http://127.0.0.1/{ra}/{dec}/{scale:+.0f}"}, "rounds {scale:+.0f} to 0"),
     ],
 )
 def test_an_option_that_cannot_be_obeyed_is_refused(options, cause):
     with pytest.raises(GalindexError, match=re.escape(cause)):
         address(**options)
+
+
+def test_only_a_size_may_not_round_to_nothing():
+    url = "http://127.0.0.1/{ra:.0f}/{dec:.0f}/{fov_deg:.1f}"
+    assert address(url=url, fov=360) == "http://127.0.0.1/150/-0/0.1"
+    by_row = Framing(service_for(None, url), size_column="size")
+    assert by_row.fault_of(by_row.box(0, 0, 360)) is None
+    assert "more decimals" in by_row.fault_of(by_row.box(0, 0, 60))
 
 
 def fields(name, sizes, unit=None, **options):
