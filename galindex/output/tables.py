@@ -26,6 +26,9 @@ _FORMULA = re.compile(r"\s*[=+@-]|[\t\r]")
 _SIGNED_NUMBER = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _OUTSIDE_FITS = re.compile(r"[^ -~]")
 _OUTSIDE_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_OUTSIDE_XML_ID = re.compile(r"[^\w.-]|^(?=[\d.-])", re.ASCII)
+_COMPARISONS = {"<=": "le", ">=": "ge", "!=": "ne", "==": "eq", "<": "lt", ">": "gt", "=": "eq"}
+_COMPARISON = re.compile(f" *({'|'.join(_COMPARISONS)}) *")
 _FITS_KEYS = {"ucd": "TUCD", "description": "TCOMM"}  # as TOPCAT reads them
 _MAX_FITS_COLUMNS = 999
 _MAX_PADDING = 1 << 24  # characters that one long value may add to a column of fixed width
@@ -196,10 +199,26 @@ def _write_votable(rows: "Rows", path: Path, provenance: Mapping[str, str]) -> N
                 table[column.name] = column.astype("int16")  # astropy writes bits, which cannot be missing.
         document = votable.from_table(table)
         written = document.get_first_table()
+        for field, id in zip(written.fields, _xml_ids(table.colnames), strict=True):
+            field.ID = id
         written.infos.extend(
             votable.tree.Info(name=key, value=escape(text)) for key, text in provenance.items()
         )
         document.to_xml(stream)
+
+
+def _xml_ids(names: Sequence[str]) -> list[str]:
+    """astropy names columns by these when it reads. Its own are the same for `T > 3` and `T < 3`."""
+    ids, taken = [], set(names)
+    for name in names:
+        spelled = _COMPARISON.sub(lambda found: f"_{_COMPARISONS[found[1]]}_", name)
+        id = stem = _OUTSIDE_XML_ID.sub("_", spelled)
+        number = 1
+        while id != name and id in taken:
+            id = f"{stem}_{(number := number + 1)}"
+        taken.add(id)
+        ids.append(id)
+    return ids
 
 
 def _write_parquet(rows: "Rows", path: Path, provenance: Mapping[str, str]) -> None:

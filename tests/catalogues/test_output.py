@@ -124,3 +124,21 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 def test_a_missing_folder_is_explained(tmp_path):
     with pytest.raises(GalindexError, match="Check that the folder exists"):
         write_table(ROWS, tmp_path / "absent" / "out.csv", provenance={})
+
+
+def test_each_column_of_a_votable_has_its_own_id_which_spells_out_a_comparison(tmp_path):
+    ids = {
+        "T > 3_probability": "T_gt_3_probability",
+        "T >= 3_probability": "T_ge_3_probability",
+        "T<3_probability": "T_lt_3_probability",
+        "T < -3_probability": "T_lt_-3_probability",
+        "a b": "a_b_2",
+        "a_b": "a_b",
+        "a/b": "a_b_3",
+        "2mass": "_2mass",
+        "traits.ring": "traits.ring",
+    }
+    write_table([{name: place for place, name in enumerate(ids)}], tmp_path / "a.vot", provenance={})
+    written = votable.parse_single_table(tmp_path / "a.vot")
+    assert {field.name: field.ID for field in written.fields} == ids
+    assert dict(Table.read(tmp_path / "a.vot")[0]) == {id: place for place, id in enumerate(ids.values())}
