@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from galindex.images.reading import Reading
 
 NO_IMAGES = "it holds no images"  # how the reason starts for a file that is a table
+DAMAGED = "the file is damaged or truncated; fetch it again"
 MIN_SIDE = 8
 MAX_BANDS = 16
 MAX_BOX_SIDE = 4096

@@ -83,6 +83,8 @@ def test_every_example_filter_finds_something(survey, tmp_path):
     )
     for index in (survey, odd):
         assert all(index.browse(where=where).total for where in index.example_filters().values())
+    assert {"a b", "class", "n"} <= odd.example_filters().keys()
+    assert {"label", "redshift"} <= survey.example_filters().keys()
 
 
 def test_an_index_built_again_has_another_revision(tmp_path):

@@ -131,7 +131,7 @@ def test_a_removed_galaxy_is_not_found_by_position(field):
 
 
 def test_a_kept_error_does_not_keep_other_threads_waiting(survey, images):
-    with pytest.raises(BadImageError) as kept:
+    with pytest.raises(BadImageError, match="position") as kept:
         survey.search_many(images / "sim0000.jpg", exclude_within=5)
     other = threading.Thread(target=len, args=[survey], daemon=True)
     other.start()

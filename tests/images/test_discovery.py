@@ -126,16 +126,16 @@ def test_a_missing_or_mismatched_band_is_named(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "options",
+    ("options", "cause"),
     [
-        {"bands": "g,g"},
-        {"cutout_size": 64},
-        {"detect": True, "cutout_size": 2},
-        {"bands": "g,,r"},
+        ({"bands": "g,g"}, "different names"),
+        ({"cutout_size": 64}, "is for wide fields"),
+        ({"detect": True, "cutout_size": 2}, "expected 8 to 4096 pixels"),
+        ({"bands": "g,,r"}, "names between commas"),
     ],
 )
-def test_options_that_make_no_sense_are_refused(options):
-    with pytest.raises(GalindexError):
+def test_options_that_make_no_sense_are_refused(options, cause):
+    with pytest.raises(GalindexError, match=cause):
         discover([], **options)
 
 

@@ -12,7 +12,8 @@ def refused(folder):
     for source in discover([folder]):
         try:
             read(source)
-        except BadImageError:
+        except BadImageError as error:
+            assert error.__cause__ is None, "no decoder fails on these; screening refuses them"
             ids.append(source.id)
     return ids
 
@@ -33,7 +34,9 @@ def test_only_bad_files_are_refused(real_data, name, expected):
 
 @pytest.mark.parametrize("name", ["efigi", "gz2", "ngc"])
 def test_altered_copies_pass(real_data, name):
-    for source in list(discover([real_data / name]))[::200]:
+    sample = list(discover([real_data / name]))[::200]
+    assert sample
+    for source in sample:
         with Image.open(source.path) as image:
             for copy in (image.convert("L"), image.rotate(45, expand=True)):
                 read_array(np.asarray(copy))

@@ -1,7 +1,10 @@
-import contextlib
 import gzip
 import io
+import itertools
+import re
 import struct
+import traceback
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -12,6 +15,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from PIL import Image, ImageDraw
 
+import galindex
 from galindex.errors import BadImageError
 from galindex.images import refusal
 from galindex.images.loading import read_array, read_bytes
@@ -52,13 +56,29 @@ def check_promises(cutout):
     assert cutout.valid is None or not pixels[~cutout.valid].any()
 
 
+def check_is_no_slip(error):
+    """Every exception becomes a refusal. So one that galindex did not word must come from a decoder."""
+    if cause := error.__cause__:
+        place = traceback.extract_tb(cause.__traceback__)[-1]
+        assert not Path(place.filename).is_relative_to(Path(galindex.__file__).parent), (cause, place)
+
+
+def test_a_slip_in_galindex_is_told_from_damage(monkeypatch):
+    monkeypatch.setattr(refusal, "MIN_SIDE", None)
+    with pytest.raises(BadImageError, match="damaged") as refused:
+        read_bytes(FILES["png"], "a")
+    with pytest.raises(AssertionError, match="TypeError"):
+        check_is_no_slip(refused.value)
+
+
 @pytest.mark.parametrize("name", FILES)
 def test_truncated_files_are_refused(name):
     data = FILES[name]
     check_promises(read_bytes(data, name))
     for share in (0.01, 0.3, 0.6):
-        with pytest.raises(BadImageError, match=name):
+        with pytest.raises(BadImageError, match=f"^{name}: the file is (damaged or )?truncated") as refused:
             read_bytes(data[: int(len(data) * share)], name)
+        check_is_no_slip(refused.value)
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -67,20 +87,48 @@ def test_damaged_files_are_read_or_refused(name, changes):
     data = bytearray(FILES[name])
     for place, value in changes:
         data[int(place**3 * len(data))] = value  # Mostly in the header.
-    with contextlib.suppress(BadImageError):
+    try:
         check_promises(read_bytes(bytes(data), name))
+    except BadImageError as error:
+        check_is_no_slip(error)
 
 
-@given(st.sampled_from([b"", *(data[:10] for data in FILES.values())]), st.binary(max_size=3000))
-def test_random_bytes_are_refused(signature, rest):
-    with pytest.raises(BadImageError):
-        read_bytes(signature + rest, "a")
+@pytest.mark.parametrize("name", ["tiff", "npy"])
+def test_any_one_byte_of_a_header_that_galindex_interprets_may_be_damaged(name):
+    for place, value in itertools.product(range(140), (0, 1, 2, 57, 255)):
+        try:
+            check_promises(read_bytes(FILES[name][:place] + bytes([value]) + FILES[name][place + 1 :], name))
+        except BadImageError as error:
+            check_is_no_slip(error)
 
 
-@given(arrays.arrays(arrays.scalar_dtypes(), st.sampled_from([(), (9,), (9, 9), (3, 9, 9), (9, 9, 4)])))
-def test_any_array_is_read_or_refused(array):
-    with contextlib.suppress(BadImageError):
+@pytest.mark.parametrize("name", FILES)
+@given(st.binary(max_size=3000))
+def test_random_bytes_after_a_signature_are_refused_by_its_decoder(name, rest):
+    with pytest.raises(BadImageError, match=r"^a: (the file is damaged|it is 0 x 0 pixels)") as refused:
+        read_bytes(FILES[name][:10] + rest, "a")
+    check_is_no_slip(refused.value)
+
+
+@given(st.binary(max_size=3000))
+def test_random_bytes_are_of_no_known_format(rest):
+    with pytest.raises(BadImageError, match=r"^a: it is not an image in a known format"):
+        read_bytes(b"?" + rest, "a")
+
+
+@given(arrays.arrays(arrays.scalar_dtypes(), st.sampled_from([(9, 9), (3, 9, 9), (9, 9, 4)])))
+def test_any_array_of_real_numbers_is_read_and_any_other_refused(array):
+    if array.dtype.kind in "biuf":
         check_promises(read_array(array, screen=False))
+    else:
+        with pytest.raises(BadImageError, match="its values are of type"):
+            read_array(array, screen=False)
+
+
+@pytest.mark.parametrize("shape", [(), (9,)])
+def test_an_array_that_is_no_plane_is_refused(shape):
+    with pytest.raises(BadImageError, match=re.escape(f"its shape is {shape}")):
+        read_array(np.ones(shape))
 
 
 def huge_jpeg():
@@ -94,7 +142,7 @@ def huge_jpeg():
         (b"", "empty"),
         (b"\n<!DOCTYPE html><p>503</p>", "web page"),
         (gzip.compress(b"id,label"), "not FITS"),
-        (FILES["jpeg"][:-400] + b"\xff\xd9", "truncated"),
+        (FILES["jpeg"][:-400] + b"\xff\xd9", "truncated .*premature end"),
         (encoded(rgb(4)), "least is 8"),
         (huge_jpeg(), "over the limit"),
         (FILES["fits"].replace(b"        32", b"     90000"), "over the limit"),

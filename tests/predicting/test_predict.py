@@ -158,6 +158,8 @@ def test_the_commands(world, cli, tmp_path):
         assert word in cli("evaluate", "--column", column, "--report", tmp_path / f"{column}.html", *at).out
         assert "<img" in (tmp_path / f"{column}.html").read_text()
     assert "does not go with --column" in cli("evaluate", "--column", "size", "--k", 5, *at).err
+    refused = cli("evaluate", "--column", "size", "--queries", tmp_path, *at).err
+    assert "--queries does not go with --column, which cross-validates on the index's own values" in refused
 
 
 def test_an_option_given_twice_is_refused(cli):

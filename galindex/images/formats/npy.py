@@ -10,7 +10,7 @@ from numpy.lib import format as npy
 from galindex.images.arrays import array_raster, array_stack, is_stack
 from galindex.images.raster import Raster, Stack
 from galindex.images.reading import Reading
-from galindex.images.refusal import UnusableError, check_bytes
+from galindex.images.refusal import DAMAGED, UnusableError, check_bytes
 
 
 class StoredArray:
@@ -53,6 +53,8 @@ def open_images(file: BinaryIO, reading: Reading) -> Raster | Stack:
     stored = StoredArray(file, reading)
     stored.check_type()
     if isinstance(file, io.BytesIO):
+        if len(file.getvalue()) < stored.offset + math.prod(stored.shape) * stored.dtype.itemsize:
+            raise UnusableError(DAMAGED)
         array = np.frombuffer(file.getvalue(), stored.dtype, math.prod(stored.shape), stored.offset)
         array = array.reshape(stored.shape, order=stored.order)
     else:

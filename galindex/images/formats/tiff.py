@@ -11,13 +11,16 @@ from tifffile import PHOTOMETRIC, TIFF, TiffFile
 from galindex.images.arrays import array_raster
 from galindex.images.raster import Raster
 from galindex.images.reading import Reading
-from galindex.images.refusal import UnusableError, check_bytes, check_shape
+from galindex.images.refusal import DAMAGED, UnusableError, check_bytes, check_shape
 
+WHOLE_BYTES = range(8, 129, 8)  # of bits in a sample; tifffile gives a tuple where the samples differ
 _WITHOUT_LOGS = threading.Lock()  # OpenCV's log level belongs to the whole process
 
 
 def open_images(file: BinaryIO, reading: Reading) -> Raster:
     with TiffFile(file, name="image") as tiff:
+        if not tiff.series:
+            raise UnusableError(DAMAGED)
         series = tiff.series[0]
         page = series.keyframe
         rows, columns = page.imagelength, page.imagewidth
@@ -34,7 +37,7 @@ def open_images(file: BinaryIO, reading: Reading) -> Raster:
         if (
             has_codec
             and is_plain
-            and page.bitspersample % 8 == 0
+            and page.bitspersample in WHOLE_BYTES
             and page.tags.valueof("Orientation", 1) == 1
         ):
             return array_raster(series.asarray(maxworkers=1), reading)
@@ -48,7 +51,7 @@ def open_images(file: BinaryIO, reading: Reading) -> Raster:
         finally:
             cv2.utils.logging.setLogLevel(level)
     if decoded is None:
-        raise UnusableError("the file is damaged or truncated; fetch it again")
+        raise UnusableError(DAMAGED)
     pixels = np.atleast_3d(decoded)
     if pixels.shape[2] >= 3:
         pixels = np.dstack([pixels[..., 2::-1], pixels[..., 3:]])
