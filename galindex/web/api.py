@@ -15,8 +15,9 @@ from xxhash import xxh3_64_hexdigest
 from galindex import __version__
 from galindex.errors import DamagedIndexError, GalindexError, NearMissError, UnwritableError
 from galindex.library.index import Index
-from galindex.web import exploring, guard, judging, searching
+from galindex.web import exploring, guard, judging, searching, tabulating
 from galindex.web.replies import as_json
+from galindex.web.turns import Turns
 
 STATUSES = {DamagedIndexError: 500, UnwritableError: 409}
 
@@ -33,10 +34,11 @@ def create_app(index: Index, *, host: str = "127.0.0.1") -> FastAPI:
     )  # tells a browser whose notes it keeps
     _add_guard(app, host)
     _add_error_replies(app)
-    uploads = searching.add_routes(app, index)
-    exploring.add_routes(app, index)
+    uploads, turns = searching.add_routes(app, index), Turns()
+    exploring.add_routes(app, index, turns)
+    tabulating.add_routes(app, index, turns)
     judging.add_hunts(app, index, uploads)
-    judging.add_labels(app, index)
+    judging.add_labels(app, index, turns)
     app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
     return app
 

@@ -3,26 +3,26 @@
 from functools import lru_cache, partial
 from typing import Annotated, Any, Literal
 
-from anyio import CapacityLimiter, to_thread
 from fastapi import FastAPI, HTTPException, Query, Request, Response
 
 from galindex.catalogues.own_columns import EVENTS
 from galindex.library.index import Index
-from galindex.results import GalaxyMap, Outliers
+from galindex.results import Outliers
 from galindex.web.replies import MAX_LISTED, Count, as_json, pictured
+from galindex.web.turns import Turns
 
 MAX_OUTLIERS = 10_000
 
 Kind = Literal["odd", "duplicate", "mislabelled"]
 
 
-def add_routes(app: FastAPI, index: Index) -> None:
-    # The slow answers take turns, holding no thread while they wait, and are kept until the index changes.
-    turn = CapacityLimiter(1)
-
+def add_routes(app: FastAPI, index: Index, turns: Turns) -> None:
+    # The slow answers are kept until the index changes.
     @lru_cache(maxsize=4)
-    def kept_map(revision: int, where: str | None) -> GalaxyMap:
-        return index.map(where=where)
+    def kept_map(revision: int, where: str | None, by_model: bool) -> dict[str, Any]:
+        drawn = index.map(where=where)
+        classes = {"trait_classes": [index.galaxy(id).trait_class for id in drawn.ids]} if by_model else {}
+        return vars(drawn) | {"x": drawn.x.round(5).tolist(), "y": drawn.y.round(5).tolist()} | classes
 
     @lru_cache(maxsize=12)
     def kept_outliers(revision: int, **options: Any) -> Outliers:
@@ -69,10 +69,9 @@ def add_routes(app: FastAPI, index: Index) -> None:
         return Response(found, media_type="image/jpeg")
 
     @app.get("/api/map")
-    async def map_(where: str | None = None) -> Response:
-        """Places on a plane, for a sample if the collection is large."""
-        drawn = await to_thread.run_sync(lambda: kept_map(index.revision, where), limiter=turn)
-        return as_json(vars(drawn) | {"x": drawn.x.round(5).tolist(), "y": drawn.y.round(5).tolist()})
+    async def map_(where: str | None = None, by_model: bool = False) -> Response:
+        """Places on a plane, for a sample if the collection is large. `by_model` adds `trait_classes`."""
+        return as_json(await turns.take(lambda: kept_map(index.revision, where, by_model)))
 
     @app.get("/api/outliers")
     async def outliers(
@@ -85,7 +84,7 @@ def add_routes(app: FastAPI, index: Index) -> None:
         """Odd galaxies, near-duplicates and contradicted labels."""
         depth = -(-(start + count) // MAX_LISTED) * MAX_LISTED  # so that the next pages are at hand
         find = partial(kept_outliers, kind=kind, count=depth, latest=latest, where=where)
-        found = vars(await to_thread.run_sync(lambda: find(index.revision), limiter=turn))
+        found = vars(await turns.take(lambda: find(index.revision)))
         pages = {
             name: [pictured(one) | {"other": pictured(one.other)} for one in listed[start : start + count]]
             for name, listed in found.items()

@@ -10,7 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from galindex.errors import GalindexError
 from galindex.library.index import Index
 from galindex.output.sheets import data_uri
-from galindex.web.replies import MAX_LISTED, Count, Format, Start, as_file, as_json, pictured
+from galindex.web.replies import MAX_LISTED, Count, Format, Start, TableFormat, as_file, as_json, pictured
+from galindex.web.turns import Turns
 from galindex.web.uploads import Uploads, limited_body
 
 
@@ -114,7 +115,7 @@ def add_hunts(app: FastAPI, index: Index, uploads: Uploads) -> None:
         return as_json({})
 
 
-def add_labels(app: FastAPI, index: Index) -> None:
+def add_labels(app: FastAPI, index: Index, turns: Turns) -> None:
     @app.post("/api/labels")
     def label(given: Labels) -> Response:
         """Store labels by id; null withdraws one. The revisions let a page tell this change from others."""
@@ -132,7 +133,12 @@ def add_labels(app: FastAPI, index: Index) -> None:
         return as_json(index.label_accuracy(where=where).to_dict())
 
     @app.get("/api/labels/download")
-    def download(where: str | None = None, format: Format = "csv") -> Response:
+    async def download(where: str | None = None, format: TableFormat = "csv") -> Response:
         """A type and probabilities for each galaxy that has no label."""
         unlabelled = "label is None" if where is None else f"({where}) and label is None"
-        return as_file(index, index.classify(ids=index.descriptors(where=unlabelled).ids), f"types.{format}")
+
+        def types() -> Response:
+            ids = index.descriptors(where=unlabelled).ids
+            return as_file(index, index.classify(ids=ids), f"types.{format}")
+
+        return await turns.take(types)

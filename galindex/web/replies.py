@@ -15,7 +15,8 @@ MAX_LISTED = 500
 
 Count = Annotated[int, Query(ge=1, le=MAX_LISTED)]
 Start = Annotated[int, Query(ge=0)]
-Format = Literal["csv", "ecsv", "fits", "vot", "parquet", "png", "html"]
+TableFormat = Literal["csv", "ecsv", "fits", "vot", "parquet"]
+Format = Literal[TableFormat, "png", "html"]
 
 
 def pictured(galaxy: Galaxy) -> dict[str, Any]:

@@ -12,7 +12,7 @@ import galindex
 from galindex import GalindexError
 from galindex.output.sheets import data_uri
 from galindex.simulation import simulate_flux
-from galindex.web import guard, uploads
+from galindex.web import guard, tabulating, uploads
 from galindex.web.api import create_app
 from tests.hunting.samples import ids_of, vector_index, write_table
 
@@ -98,6 +98,9 @@ def test_a_path_in_a_request_is_never_read(client, images, name, status):
         ("galaxies?where=mass>1", 400, "mass"),
         ("galaxies?start=-1", 400, "start is -1"),
         ("outliers?count=100000", 422, "count: "),
+        ("galaxies/download?format=png", 422, "format: "),
+        ("predict?column=mass", 400, "mass"),
+        ("predict/download?column=redshift>5", 400, "nothing to learn"),
     ],
 )
 def test_bad_requests_get_a_reason(client, route, status, word):
@@ -178,6 +181,13 @@ def test_a_download_is_what_was_shown(tmp_path):
     index.remove("g00001")
     table = Table.read(client.get("/api/result", params={"result": shown["result"]}).text, format="csv")
     assert [*table["id"]] == ["g00001", "g00002"]
+
+
+def test_the_catalogue_has_each_galaxy_that_passes_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(tabulating, "PAGE_ROWS", 2)
+    client = client_of(vector_index(tmp_path, range(6), z=[1, 2, 0, 4, 5, 6]))
+    table = Table.read(client.get("/api/galaxies/download?where=z>0").text, format="csv")
+    assert [*table["z"]] == [1, 2, 4, 5, 6]
 
 
 def test_the_api_describes_itself(client):

@@ -6,12 +6,13 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
 from astropy.table import Table
 
 import galindex
 from galindex.store.writer import writing
-from tests.hunting.samples import ids_of, vector_index
+from tests.hunting.samples import ids_of, names, vector_index
 
 playwright = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
 expect = playwright.expect
@@ -150,7 +151,14 @@ def test_outliers(page, url, survey):
 
 def test_every_view_fits_a_narrow_screen(page, url):
     page.set_viewport_size({"width": 360, "height": 700})
-    for view in ("", "?id=sim0000", "?view=map", "?view=outliers", "?view=hunts"):
+    for view in (
+        "",
+        "?id=sim0000",
+        "?view=map",
+        "?view=outliers",
+        "?view=hunts",
+        "?view=predict&column=label",
+    ):
         page.goto(url + view)
         page.wait_for_selector("h1")
         assert page.evaluate("() => document.documentElement.scrollWidth") == 360
@@ -191,8 +199,7 @@ def test_a_hunt_from_a_search_to_its_finds(page, own, tmp_path):
     good = index.search(id="sim0001").neighbours[0].id
     page.get_by_label(f"More like {good}").click()
     page.get_by_text("Save as a hunt").click()
-    page.get_by_label("Name of the hunt").fill("<u>rings</u>")
-    page.keyboard.press("Enter")
+    page.keyboard.type("<u>rings</u>\n")
     expect(page.locator(".progress")).to_contain_text("2 found among 2 seen")
     first, second = page.locator(".card b").all_inner_texts()[:2]
     for key in ("+", "ArrowRight", "+", "u"):
@@ -220,13 +227,16 @@ def test_labels_by_key_are_kept_through_a_busy_index(page, tmp_path):
 
     def press(key=None):
         name = page.locator("figcaption").inner_text()
-        page.keyboard.press(key or ("1" if name < "g00015" else "2"))
+        page.keyboard.press(key or ("2" if name < "g00015" else "1"))
         return name
 
     with serving(index) as address:
         page.goto(f"{address}&view=label")
-        page.get_by_label("New classes").fill("low, high")
+        page.get_by_label("New classes").fill("low")
         page.keyboard.press("Enter")
+        page.get_by_label("New classes").fill("high")
+        page.keyboard.press("Enter")
+        expect(page.locator("aside .warning")).to_have_text("Keys have moved: low is now 2.")
         skipped, undone = press("s"), press("1")
         page.keyboard.press("u")
         expect(page.locator("figcaption")).to_have_text(undone)
@@ -238,10 +248,44 @@ def test_labels_by_key_are_kept_through_a_busy_index(page, tmp_path):
             expect(page.locator("#unsaved")).to_contain_text("nother build")
             page.reload()
         expect(page.locator("aside h3")).to_have_text("6 labelled")
-        types = downloaded(page, "Type the rest", tmp_path / "t.csv")
+        types = downloaded(page, "Download types", tmp_path / "t.csv")
         expect(page.locator("#changed")).to_be_hidden()
+        score = {"labelled": 30, "checked": 5, "accuracy": 0.8, "low": 0.38, "high": 0.96}
+        page.route("**/api/labels/accuracy*", lambda route: route.fulfill(json=score))
+        page.reload()
+        expect(page.locator(".verdict")).to_have_text("4 of 5 right (38% to 96%)")
     assert (len(types), skipped in types["query"], labelled & {*types["query"]}) == (24, True, set())
     assert [*types["type"]] == ["low" if name < "g00015" else "high" for name in types["query"]]
+
+
+def test_a_column_is_predicted_and_the_catalogue_downloaded(page, tmp_path):
+    kinds = ["<u>low</u>"] * 14 + [""] * 2 + ["high"] * 14
+    clusters = np.random.default_rng(0).normal(size=(30, 8)) + np.repeat([0, 5], 15)[:, None]
+    with serving(vector_index(tmp_path, clusters, kind=kinds)) as address:
+        page.goto(f"{address}&where=kind == 'high'")
+        assert [*downloaded(page, "Download catalogue", tmp_path / "c.csv")["id"]] == names(30)[16:]
+        page.goto(f"{address}&view=predict&column=mass")
+        expect(page.get_by_role("alert")).to_contain_text("mass")
+        page.get_by_label("Stored column").select_option("kind")
+        page.get_by_role("button", name="Show more").click()
+        expected = ["<u>low</u>"] * 15 + ["high"] * 15
+        expect(page.locator("td:nth-child(3)")).to_have_text(expected)
+        assert [*downloaded(page, "Download", tmp_path / "p.csv")["kind_predicted"]] == expected
+
+
+def test_with_no_labels_the_model_colours_the_map_and_details_fit_a_laptop(page, images, tmp_path):
+    files = [images / "sim0000.jpg", images / "sim0001.jpg", images / "sim0002.jpg"]
+    index = galindex.build(files, index=tmp_path / "index", workers=1)
+    page.set_viewport_size({"width": 1366, "height": 700})
+    with serving(index) as address:
+        page.goto(f"{address}&view=map")
+        expect(page.locator(".legend")).to_contain_text("the model's class")
+        classes = {galaxy.trait_class or "none" for galaxy in index.browse().galaxies}
+        assert {*page.locator(".legend span").all_inner_texts()} == classes
+        page.get_by_role("link", name="Gallery").click()
+        page.get_by_label("Details of sim0000").click()
+        for part in (".controls", ".facts"):
+            expect(page.locator(f"dialog {part}")).to_be_in_viewport(ratio=1)
 
 
 def test_without_the_token_the_page_says_so(page, url):

@@ -10,12 +10,13 @@ import { map } from "./map.js";
 import { flush, waiting } from "./outbox.js";
 import { outliers } from "./outliers.js";
 import { forgetPictures } from "./pictures.js";
+import { predict } from "./predict.js";
 import { results } from "./results.js";
 import { api } from "./server.js";
 import { FILTERS, address, current, go, index, meet, only, remember, searchFor, unfiltered, where } from "./state.js";
 
-const VIEWS = { gallery, hunt, hunts, label, map, outliers, results };
-const WAITING = { map: "Laying out the map", outliers: "Comparing the galaxies", results: "Searching" };
+const VIEWS = { gallery, hunt, hunts, label, map, outliers, predict, results };
+const WAITING = { map: "Laying out the map", outliers: "Comparing the galaxies", predict: "Learning the column", results: "Searching" };
 const POLL_MS = 5000;
 const view = byId("view");
 let showing = new AbortController();
@@ -23,7 +24,7 @@ let resting;
 
 function viewName(parameters) {
   if (parameters.has("hunt")) return "hunt";
-  if (["hunts", "label", "map", "outliers"].includes(parameters.get("view"))) return parameters.get("view");
+  if (["hunts", "label", "map", "outliers", "predict"].includes(parameters.get("view"))) return parameters.get("view");
   return ["id", "upload", "ra", "dec", "like"].some((key) => parameters.has(key)) ? "results" : "gallery";
 }
 

@@ -4,7 +4,7 @@ import { el, percent, value } from "./dom.js";
 import { picture } from "./pictures.js";
 import { colourOf, index, searchFor } from "./state.js";
 
-export const dot = (label) => el("i.dot", { style: { background: colourOf(label) } });
+export const dot = (label, background = colourOf(label)) => el("i.dot", { style: { background } });
 
 export const labelled = (label, traitClass) =>
   el("span.label", {}, dot(label), label ?? (traitClass ? `model: ${traitClass}` : "no label"));

@@ -8,7 +8,16 @@ const TABLES = { csv: "CSV", vot: "VOTable", fits: "FITS", ecsv: "ECSV", parquet
 const MARKS = { like: ["+", "+", "More like"], unlike: ["−", "-", "Less like"] };
 const LARGEST_PAGE = 500;
 
-export const menu = (title, ...content) => el("details.menu", {}, el("summary.button", {}, title), el("div", {}, content));
+export function menu(title, ...content) {
+  // The click opens it, not the browser, whose toggle event would come after the first typed letters.
+  function onclick(event) {
+    event.preventDefault();
+    made.open = !made.open;
+    made.querySelector("input")?.focus();
+  }
+  const made = el("details.menu", {}, el("summary.button", { onclick }, title), el("div", {}, content));
+  return made;
+}
 
 export const downloads = (title, route, values, name, { pictured = true } = {}) =>
   menu(title, Object.entries({ ...TABLES, ...(pictured && { png: "Pictures (PNG)" }) }).map(([format, text]) =>

@@ -22,12 +22,14 @@ export function showDetails(galaxy, { beside, distance, actions } = {}) {
         el("a.button", { href: searchFor({ id: galaxy.id }) }, "Look-alikes"),
         button("Close", () => dialog.close(), { autofocus: "" }),
       )),
-      beside ? viewer([beside, galaxy], [beside.caption, caption]) : viewer([galaxy], [caption]),
-      galaxy.alike && [
-        el("table", {}, quantities("Alike in", galaxy.alike), quantities("Unlike in", galaxy.unlike)),
-        el("p.hint", {}, "In spreads from the collection's mean."),
-      ],
-      facts(galaxy),
+      el("div", {},
+        beside ? viewer([beside, galaxy], [beside.caption, caption]) : viewer([galaxy], [caption]),
+        galaxy.alike && [
+          el("table", {}, quantities("Alike in", galaxy.alike), quantities("Unlike in", galaxy.unlike)),
+          el("p.hint", {}, "In spreads from the collection's mean."),
+        ],
+      ),
+      el("div", {}, facts(galaxy)),
     ),
   );
   dialog.showModal();

@@ -6,7 +6,7 @@ import { api } from "./server.js";
 import { address, current, go, index } from "./state.js";
 
 const MAX_CHIPS = 24;
-const OWN_COLUMN = /^(cutout_|trait_|(id|label|ra|dec|ingest_run|withheld)$)/;
+export const OWN_COLUMN = /^(cutout_|trait_|(id|label|ra|dec|ingest_run|withheld)$)/;
 const box = byId("where");
 let examplesOf;
 

@@ -1,5 +1,5 @@
 import { card, grid } from "./cards.js";
-import { nothingPasses, paged } from "./controls.js";
+import { downloads, nothingPasses, paged } from "./controls.js";
 import { detailsButton } from "./details.js";
 import { button, el, galaxies, heading, notice } from "./dom.js";
 import { api } from "./server.js";
@@ -22,6 +22,7 @@ export async function gallery(parameters, signal) {
       `Choose one to see its look-alikes${index.families.length ? ", or drop in an image of your own" : ""}.`,
       parameters.has("seed") && el("a.button", { href: address({ seed: null }) }, "Newest first"),
       button("Shuffle", () => go(address({ seed: Math.floor(Math.random() * 1e6) }))),
+      downloads("Download catalogue", "galaxies/download", { where: where() }, "catalogue", { pictured: false }),
     ),
     ...content,
   ];

@@ -6,24 +6,28 @@ import { button, count, el, heading, notice, percent } from "./dom.js";
 import { send, waiting } from "./outbox.js";
 import { look, original, viewer } from "./pictures.js";
 import { api, complain } from "./server.js";
-import { index, meet, remember, where } from "./state.js";
+import { index, meet, remember, unfiltered, where } from "./state.js";
 
 const KEYS = "1234567890abcdefghijklmnpqrtvwxyz"; // s skips, u undoes and o shows the overlay
 const [AHEAD, REFILL, KEPT_UNDOS] = [3, 4, 10];
+const FEWEST_FOR_PERCENT = 20;
 let done = []; // for Undo: each galaxy, and its class unless it was skipped
 
+const alphabetical = new Intl.Collator("en", { numeric: true }).compare;
 const stored = (name) => JSON.parse(localStorage.getItem(`${name} ${index.key}`) ?? "[]");
 const store = (name, values) => localStorage.setItem(`${name} ${index.key}`, JSON.stringify(values));
 
 export async function label(parameters, signal) {
   if (barred()) return barred();
   const [stage, choices, score] = [el("div.stage"), el("div.classes"), el("div", { role: "status" })];
+  const [moved, last] = [el("p.warning", { role: "status", hidden: "" }), el("p.hint", { role: "status" })];
   if (!done.length) done = history.state?.done ?? [];
   const queue = newQueue(signal);
   const undo = button("Undo", takeBack, { "data-key": "u", title: "Key u" });
 
   async function show() {
     undo.disabled = !done.length;
+    last.textContent = done.length ? `${done.at(-1).galaxy.id}: ${done.at(-1).name ?? "skipped"}` : "";
     remember({ done: done.slice(-KEPT_UNDOS) });
     if (!queue.galaxies.length) {
       stage.replaceChildren(el("p.loading", {}, "Choosing…"));
@@ -59,19 +63,26 @@ export async function label(parameters, signal) {
       show();
     };
     return notice("Nothing is left to label", "Every galaxy that passes the filter has a label, or was skipped.",
+      where() && el("a.button", { href: unfiltered() }, "Clear the filter"),
       stored("skipped").length > 0 && button("Show the skipped ones", revisit));
   }
 
-  // A class keeps its key for as long as the view is open.
-  let classes = [];
+  // Keys go in alphabetical order, so that browsers agree. They never move unasked while the view is open.
+  let classes;
+  function dealKeys() {
+    classes = [...new Set([...Object.keys(index.classes), ...stored("named")])].sort(alphabetical);
+    const shifted = stored("keys").filter((name, place) => classes.includes(name) && classes[place] !== name);
+    moved.textContent = `Keys have moved: ${shifted.map((name) => `${name} is now ${KEYS[classes.indexOf(name)] ?? "a click"}`).join(", ")}.`;
+    moved.hidden = !shifted.length;
+    store("keys", classes);
+    meet(classes);
+    showClasses();
+  }
+
   function showClasses() {
-    const named = [...Object.keys(index.classes), ...stored("named")];
-    meet(named);
-    classes = [...new Set([...classes, ...index.order.filter((name) => named.includes(name))])];
     const forget = (name) => () => {
       store("named", stored("named").filter((other) => other !== name));
-      classes = classes.filter((other) => other !== name);
-      showClasses();
+      dealKeys();
     };
     choices.replaceChildren(...classes.map((name, place) =>
       el("div", {},
@@ -91,15 +102,16 @@ export async function label(parameters, signal) {
     clearTimeout(resting);
     resting = setTimeout(showScore, 300);
   }, { signal });
-  showClasses();
+  dealKeys();
   await Promise.all([show(), showScore()]);
   return [
     heading("Label", "Give each galaxy a class with its key. The next is the one that should teach the most.",
-      downloads("Type the rest", "labels/download", { where: where() }, "types", { pictured: false })),
+      downloads("Download types", "labels/download", { where: where() }, "types", { pictured: false })),
     el("div.labelling", {}, stage, el("aside", { "aria-label": "Classes" },
+      moved,
       choices,
-      classForm(showClasses, !classes.length),
-      el("div.tools", {}, button("Skip", () => answer(null), { "data-key": "s", title: "Key s" }), undo),
+      classForm(dealKeys, !classes.length),
+      el("div.tools", {}, button("Skip", () => answer(null), { "data-key": "s", title: "Key s" }), undo, last),
       score,
     )),
   ];
@@ -125,9 +137,10 @@ function classForm(onchange, isFirst) {
     type: "text",
     required: "",
     autofocus: isFirst ? "" : null,
-    placeholder: isFirst ? "Classes: smooth, spiral, edge-on" : "More classes",
+    placeholder: isFirst ? "Such as: smooth, spiral" : "More classes",
     "aria-label": "New classes, between commas",
   });
+  const hint = el("p.hint", { hidden: isFirst ? null : "" }, "Name your classes, between commas. They get keys in alphabetical order.");
   function onsubmit(event) {
     event.preventDefault();
     // Only capitals tell SBc from Sbc, but a longer word is one class in any case.
@@ -137,15 +150,17 @@ function classForm(onchange, isFirst) {
       if (!known.map(key).includes(key(name))) store("named", [...stored("named"), name]);
     }
     Object.assign(names, { value: "", placeholder: "More classes" }).blur();
+    hint.hidden = true;
     onchange();
   }
-  return el("form.naming", { onsubmit }, names, el("button", {}, "Add"));
+  return el("form.naming", { onsubmit }, hint, names, el("button", {}, "Add"));
 }
 
 function scored({ labelled, checked, accuracy, low, high }) {
+  const right = checked < FEWEST_FOR_PERCENT ? `${Math.round(accuracy * checked)} of ${checked}` : percent(accuracy);
   return [
     el("h3", {}, `${count(labelled)} labelled`),
-    accuracy === null ? "" : el("p.verdict", {}, el("b", {}, `${percent(accuracy)} right`), ` (${percent(low)} to ${percent(high)})`),
+    accuracy === null ? "" : el("p.verdict", {}, el("b", {}, `${right} right`), ` (${percent(low)} to ${percent(high)})`),
     el("p.hint", {}, accuracy === null
       ? "Every fifth galaxy is drawn at random. After about 25 labels, those show how often the vote is right."
       : `On the ${count(checked)} that were drawn at random, each typed by the other labels. The range is a 95% interval.`),

@@ -1,7 +1,7 @@
-// The map: dots coloured by label, which turn into pictures where there is room.
+// The map: dots coloured by label or by the model's class, which turn into pictures where there is room.
 
-import { labelled } from "./cards.js";
-import { nothingPasses } from "./controls.js";
+import { dot, labelled } from "./cards.js";
+import { nothingPasses, tabs } from "./controls.js";
 import { button, count, el, galaxies, heading } from "./dom.js";
 import { picture } from "./pictures.js";
 import { api } from "./server.js";
@@ -11,13 +11,16 @@ const THUMBNAIL = 56;
 const PICTURE_ZOOM = 2;
 const MAX_ZOOM = 400;
 const WHOLE = { x: 0.5, y: 0.5, zoom: 1 };
+const TRAIT_CLASSES = ["elliptical", "spiral", "lenticular", "edge-on spiral", "irregular"];
 
 // Kept between visits, so that Back returns to the same place.
 let camera = { ...WHOLE };
 let cameraKey = "";
 
 export async function map(parameters, signal) {
-  const points = await api("map", { where: where() }, { signal });
+  const hasTraits = Object.keys(index.traits).length > 0;
+  const byModel = hasTraits && (!index.labelled || parameters.get("colour") === "model");
+  const points = await api("map", { where: where(), by_model: byModel }, { signal });
   if (!points.total) return nothingPasses();
   const key = `${points.x[0]} ${where()}`;
   if (key !== cameraKey) [camera, cameraKey] = [{ ...WHOLE }, key];
@@ -28,18 +31,27 @@ export async function map(parameters, signal) {
     heading(
       shown < points.total ? `A sample of ${count(shown)} from ${galaxies(points.total)}` : `Map of ${galaxies(shown)}`,
       `Look-alikes lie together. Drag to move, zoom in${index.families.length ? " for pictures" : ""}, and choose one to search.`,
+      hasTraits && index.labelled > 0 && tabs("Colour by", "colour", { label: "Labels", model: "Model's class" }, byModel ? "model" : "label"),
       button("+", zoomBy(1.6), { "aria-label": "Zoom in" }),
       button("−", zoomBy(1 / 1.6), { "aria-label": "Zoom out" }),
       button("Show all", () => chart.look(WHOLE)),
     ),
-    el("div.map", {}, chart.canvas, chart.tip),
+    el("div.map", {}, chart.canvas, byModel && legend(points.trait_classes), chart.tip),
   ];
 }
+
+// A class shares its colour only with a label of the same name.
+const traitColour = (name) => colourOf(name, [...new Set([...index.order, ...TRAIT_CLASSES])]);
+
+const legend = (classes) =>
+  el("p.legend", {}, "Coloured by the model's class:", [...TRAIT_CLASSES, null].filter((name) => classes.includes(name)).map((name) =>
+    el("span", {}, dot(name, traitColour(name)), name ?? "none"),
+  ));
 
 class Chart {
   constructor(points, signal) {
     Object.assign(this, { points, signal, images: new Map(), pointers: new Map(), tiles: [], chosen: -1 });
-    this.colours = points.labels.map(colourOf);
+    this.colours = points.trait_classes?.map(traitColour) ?? points.labels.map((label) => colourOf(label));
     this.extent = [points.x, points.y].map((axis) => Math.max(0.2, 2 * Math.max(...axis) - 1));
     this.tip = el("div.tip", { hidden: "", role: "status" });
     this.canvas = el("canvas", {
@@ -226,7 +238,9 @@ class Chart {
     pen.arc(x, y, radius + 4, 0, 2 * Math.PI);
     pen.stroke();
     const preview = index.families.length ? picture(this.image(n)?.src) : "";
-    this.tip.replaceChildren(preview, el("b", {}, this.points.ids[n]), labelled(this.points.labels[n]));
+    const { ids, labels, trait_classes: classes } = this.points;
+    const kind = classes ? el("span", {}, dot(null, this.colours[n]), `model: ${classes[n] ?? "none"}`) : labelled(labels[n]);
+    this.tip.replaceChildren(preview, el("b", {}, ids[n]), kind);
     const left = x + 36 + this.tip.offsetWidth < width ? x + 32 : x - 32 - this.tip.offsetWidth;
     const top = Math.max(4, Math.min(y - 40, height - this.tip.offsetHeight - 4));
     Object.assign(this.tip.style, { left: `${Math.max(4, left)}px`, top: `${top}px` });

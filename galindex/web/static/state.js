@@ -48,8 +48,8 @@ export function meet(classes) {
   localStorage.setItem(`classes ${index.key}`, JSON.stringify(index.order));
 }
 
-export function colourOf(label) {
-  const position = index.order.indexOf(label);
+export function colourOf(label, order = index.order) {
+  const position = order.indexOf(label);
   if (position < 0) return UNLABELLED;
   return PALETTE[position] ?? `hsl(${(position * 137.5) % 360} 60% 68%)`;
 }
