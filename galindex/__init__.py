@@ -1,4 +1,14 @@
-"""Find the galaxies that look like yours, in your own cutouts."""
+"""A morphology catalogue and a searchable index from your own galaxy cutouts.
+
+Example:
+    import galindex
+
+    catalogue = galindex.describe("cutouts/").to_table()
+    with galindex.build("cutouts/", labels="labels.csv") as index:
+        print(index.search("new.jpg", k=20).to_table())
+
+`help(galindex.Index)` lists what an index can do: `search`, `hunt`, `label`, `classify`, `predict` and more.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -19,7 +29,7 @@ if TYPE_CHECKING:
     from galindex.results import Classification, Neighbour, SearchResult
     from galindex.web.server import serve
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 __all__ = [
     "BadImageError",
     "Classification",

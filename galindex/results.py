@@ -1,8 +1,9 @@
 """What the library returns about galaxies: one, a list of them, or the answer to a query."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, SupportsIndex, TypeVar, overload
 
 from galindex.catalogues.own_columns import PREFIX, TRAIT_COLUMNS
 
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 G = TypeVar("G", bound="Galaxy")
+
+NOTEBOOK_ROWS = 10
 
 
 class Tabular(ABC):
@@ -33,7 +36,16 @@ class Tabular(ABC):
         return to_astropy(self.to_columns())
 
 
-class Results(list[T], Tabular):
+class Listed(Tabular):
+    """A sequence whose first rows a notebook shows as a table."""
+
+    def _repr_html_(self: Any) -> str:
+        from galindex.output.notebook import first_rows
+
+        return first_rows(self[:NOTEBOOK_ROWS].to_rows(), len(self))
+
+
+class Results(list[T], Listed):
     """A list of results that is also a table."""
 
     def to_rows(self) -> list[dict[str, Any]]:
@@ -41,6 +53,14 @@ class Results(list[T], Tabular):
         return [
             row for one in members for row in (one.to_rows() if isinstance(one, Tabular) else [one.to_row()])
         ]
+
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> T: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Results[T]": ...
+    def __getitem__(self, index: Any) -> Any:
+        found = super().__getitem__(index)
+        return type(self)(found) if isinstance(index, slice) else found
 
 
 class Pictured:
@@ -110,6 +130,8 @@ class Row(dict[str, Any]):
         """Return the row as a plain dictionary."""
         return dict(self)
 
+    to_row = to_dict
+
 
 @dataclass(frozen=True)
 class Drawings(Pictured):
@@ -154,8 +176,21 @@ class Galaxy(WithTraits, Pictured):
         return values | {f"{name}_catalogue" if name in values else name: columns[name] for name in columns}
 
 
-class Galaxies(Results[G], Pictured):
-    """A list of galaxies that is also a table and a contact sheet."""
+class Galaxies(Pictured, Results[G]):
+    """A list of galaxies that is also a table and a contact sheet.
+
+    Args:
+        galaxies: The members.
+        title: What its sheet is headed.
+    """
+
+    def __init__(self, galaxies: Iterable[G] = (), title: str = "") -> None:
+        super().__init__(galaxies)
+        self.title = title
+
+
+class ToLabel(Galaxies[Galaxy]):
+    """Galaxies that await the user's labels. Their sheet hides the model's class, which would sway those."""
 
 
 @dataclass(frozen=True)
@@ -224,6 +259,7 @@ class Classification(WithTraits, Tabular):
         withheld: Why no type is given, if the labels say nothing about such an image.
         quality: Its size, signal-to-noise ratio, flags and other measurements.
         ra, dec: Its position in degrees, if that is known.
+        preview: A small JPEG of the query. `classify` keeps those of its first 10,000.
     """
 
     query: str
@@ -236,13 +272,31 @@ class Classification(WithTraits, Tabular):
     ra: float | None = field(default=None, kw_only=True)
     dec: float | None = field(default=None, kw_only=True)
     probabilities: dict[str, float] | None = field(default=None, kw_only=True)
+    preview: bytes = field(default=b"", kw_only=True, repr=False)
+
+    @property
+    def id(self) -> str:
+        """The same as `query`, under the name that the other verbs use."""
+        return self.query
+
+    @property
+    def probability(self) -> float | None:
+        """That of its `type`."""
+        return (self.probabilities or {}).get(self.type or "")
+
+    @property
+    def likeliest(self) -> str | None:
+        """The class with the highest probability. The vote, and so `type`, may go to another."""
+        return max(self.probabilities, key=self.probabilities.__getitem__) if self.probabilities else None
 
     def to_dict(self) -> dict[str, Any]:
         """Return the attributes as a dictionary of plain values, without the preview."""
-        return self._fields() | {"quality": self.quality.to_dict()}
+        derived = {"quality": self.quality.to_dict(), "id": self.id, "likeliest": self.likeliest}
+        return self._fields("preview") | derived
 
     def to_rows(self) -> list[dict[str, Any]]:
-        values = self._fields("votes", "quality", "probabilities")
+        values = self._fields("votes", "quality", "probabilities", "preview")
+        values |= {"id": self.id, "likeliest": self.likeliest}
         values |= {f"probability_{name}": chance for name, chance in (self.probabilities or {}).items()}
         position = {name: values.pop(name) for name in ("ra", "dec")}
         return [values | self.quality.to_row() | position]
@@ -257,21 +311,23 @@ class Classification(WithTraits, Tabular):
         return f"{found}; votes: {votes}" if votes else found
 
 
+class Classifications(Results[Classification], Pictured):
+    """The types of many queries. Their contact sheet has a section for each type."""
+
+
 @dataclass(frozen=True)
 class SearchResult(Classification, Pictured):
     """A query's type and its neighbours.
 
     Attributes:
         neighbours: A list of `Neighbour`: nearest first, or after feedback, best first.
-        preview: A small JPEG of the query.
     """
 
     neighbours: Galaxies[Neighbour]
-    preview: bytes = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         values = super().to_dict() | {"neighbours": [neighbour.to_dict() for neighbour in self.neighbours]}
-        del values["preview"]
+        del values["id"], values["likeliest"]
         return values
 
     def to_rows(self) -> list[dict[str, Any]]:
@@ -369,7 +425,7 @@ class GalaxyMap(Tabular):
 
     Attributes:
         total: How many pass the filter, of which these may be a sample.
-        ids, labels, ra, dec: As a `Galaxy` has them.
+        ids, labels, ra, dec, trait_classes: As a `Galaxy` has them.
         x, y: Their places, from 0 to 1.
     """
 
@@ -380,6 +436,7 @@ class GalaxyMap(Tabular):
     y: "np.ndarray" = field(repr=False)
     ra: list[float | None] = field(repr=False)
     dec: list[float | None] = field(repr=False)
+    trait_classes: list[str | None] = field(repr=False)
 
     def to_rows(self) -> list[dict[str, Any]]:
         points = zip(self.ids, self.labels, self.x.tolist(), self.y.tolist(), self.ra, self.dec, strict=True)

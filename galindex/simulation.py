@@ -15,6 +15,12 @@ import numpy as np
 from galindex.errors import GalindexError
 
 TYPES = ("elliptical", "spiral", "edge-on spiral", "irregular")
+_NEIGHBOURS = {
+    "elliptical": ("spiral", "edge-on spiral"),
+    "spiral": ("elliptical", "irregular"),
+    "edge-on spiral": ("elliptical",),
+    "irregular": ("spiral",),
+}
 
 # Colours are the relative flux in g, r and i.
 _OLD_STARS = np.array([0.76, 1.0, 1.22], np.float32)
@@ -32,11 +38,21 @@ class _Light(NamedTuple):
     optical_depth: np.ndarray | float = 0.0
 
 
-def simulate_flux(kind: str, rng: np.random.Generator, size: int = 128) -> np.ndarray:
-    """One galaxy as sky-subtracted linear flux: float32, (size, size, 3), bluest band first."""
+def simulate_flux(kind: str, rng: np.random.Generator, size: int = 128, blend: float = 0.0) -> np.ndarray:
+    """One galaxy as sky-subtracted linear flux: float32, (size, size, 3), bluest band first.
+
+    `blend` is how far it lies towards a neighbouring type. At 0.5 it is as much the one as the other.
+    """
     if kind not in _RECIPES:
         raise GalindexError(f"Cannot simulate a galaxy of type {kind!r}. Choose from: {', '.join(TYPES)}.")
-    old, young, optical_depth = _RECIPES[kind](*_galaxy_frame(rng, size), rng)
+    x, y = _galaxy_frame(rng, size)
+    light = _RECIPES[kind](x, y, rng)
+    if blend:
+        other = _RECIPES[str(rng.choice(_NEIGHBOURS[kind]))](x, y, rng)
+        light = _Light._make(
+            ours + blend * (theirs - ours) for ours, theirs in zip(light, other, strict=True)
+        )
+    old, young, optical_depth = light
     colour = np.exp(rng.normal(0, 0.05) * _REDDENING) * rng.lognormal(0, 0.25)
     bands = [
         (old * _OLD_STARS[band] + young * _YOUNG_STARS[band])
@@ -49,16 +65,21 @@ def simulate_flux(kind: str, rng: np.random.Generator, size: int = 128) -> np.nd
     return _observe(flux, rng)
 
 
-def simulate_picture(kind: str, rng: np.random.Generator, size: int = 128) -> np.ndarray:
+def simulate_picture(kind: str, rng: np.random.Generator, size: int = 128, blend: float = 0.0) -> np.ndarray:
     """The galaxy of `simulate_flux` as uint8 BGR, in an asinh stretch that keeps each pixel's hue."""
-    flux = simulate_flux(kind, rng, size)
+    flux = simulate_flux(kind, rng, size, blend)
     intensity = np.maximum(sum(cv2.split(flux)) / 3, 1e-6)
     gain = np.arcsinh(intensity / _SOFTENING) / np.arcsinh(_WHITE / _SOFTENING) / intensity
     return np.clip(255 * flux * gain[..., None] + 4, 0, 255).astype(np.uint8)
 
 
-def write_survey(folder: Path, count: int, *, seed: int = 0, size: int = 128, prefix: str = "sim") -> Path:
-    """Write `images/<prefix>0000.jpg`... and `labels.csv`, with the types in rotation; return the folder."""
+def write_survey(
+    folder: Path, count: int, *, seed: int = 0, size: int = 128, prefix: str = "sim", borderline: bool = False
+) -> Path:
+    """Write `images/<prefix>0000.jpg`... and `labels.csv`, with the types in rotation; return the folder.
+
+    With `borderline` the types run into one another, as real ones do.
+    """
     (folder / "images").mkdir(parents=True, exist_ok=True)
     rng = np.random.default_rng(seed)
     with open(folder / "labels.csv", "w", newline="", encoding="utf-8") as stream:
@@ -66,7 +87,7 @@ def write_survey(folder: Path, count: int, *, seed: int = 0, size: int = 128, pr
         table.writerow(["id", "label", "ra", "dec", "redshift"])
         for number in range(count):
             name, kind = f"{prefix}{number:04d}", TYPES[number % len(TYPES)]
-            picture = simulate_picture(kind, rng, size)
+            picture = simulate_picture(kind, rng, size, rng.uniform(0, 0.5) if borderline else 0)
             _, jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 92])
             (folder / "images" / f"{name}.jpg").write_bytes(jpeg.tobytes())
             ra, dec, redshift = rng.uniform([120, -10, 0.005], [240, 60, 0.08])

@@ -254,6 +254,7 @@ def test_an_index_filters_exports_and_explains_every_measurement(tmp_path, surve
     )
     [neighbour] = index.search(id="sim0002", k=1, explain=True).neighbours
     assert neighbour.alike and all(str(one).startswith("both have ") for one in neighbour.alike)
+    assert neighbour.unlike
     assert all(str(one).startswith(("the query has ", "the neighbour has ")) for one in neighbour.unlike)
 
 
@@ -350,11 +351,8 @@ def test_oblong_pixels_give_the_shape_on_the_sky(tmp_path):
 def test_the_cluster_galaxies_that_their_neighbours_once_hid(real_data):
     file = real_data / "fits" / "hst" / "abell_2744_cd_galaxy_f105w.fits.gz"
     rows = {row.id.rpartition("w_")[2]: row for row in galindex.describe(file, cut="detect", cutout_size=200)}
-    assert all(
-        row.cutout_radius < 15
-        for name, row in rows.items()
-        if name != "x194_y202" and "cut" not in row.cutout_flags
-    )
+    others = [row for name, row in rows.items() if name != "x194_y202" and "cut" not in row.cutout_flags]
+    assert max(row.cutout_radius for row in others) < 15
     assert ("star" in rows["x300_y195"].cutout_flags, rows["x194_y202"].cutout_radius > 18) == (True, True)
     ra, dec = rows["x194_y202"].ra, rows["x194_y202"].dec - 31 * 0.06 / 3600
     [beside] = galindex.describe(file, cut="catalogue", labels=Table({"id": ["a"], "ra": [ra], "dec": [dec]}))

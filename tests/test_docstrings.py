@@ -13,7 +13,6 @@ from galindex.library import fetching, hunts, inspecting
 
 SCORES = {galindex.Evaluation, galindex.ColumnEvaluation}  # the manual defines them
 NOT_MADE_BY_USERS = {galindex.Hunt, galindex.Measurements, galindex.Predictions, results.Drawings}
-NOT_YET_WRITTEN = {"demo", "serve"}
 
 EXPORTED = [getattr(galindex, name) for name in galindex.__all__]
 RETURNED = [
@@ -38,8 +37,7 @@ def functions():
         if is_ours(method) and not name.startswith("_")
     ]
     for function in dict.fromkeys([*filter(inspect.isfunction, EXPORTED), *methods]):
-        marks = [pytest.mark.xfail] * (function.__name__ in NOT_YET_WRITTEN)
-        yield pytest.param(function, id=function.__qualname__, marks=marks)
+        yield pytest.param(function, id=function.__qualname__)
 
 
 def arguments(function):

@@ -18,4 +18,6 @@ def test_each_package_imports_only_from_those_above_it():
             if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("galindex."):  # noqa: SIM102
                 if layer[node.module.split(".")[1]] > layer[home]:
                     upward.add(f"{file.relative_to(ROOT)} imports {node.module}")
-    assert upward == {f"galindex/results.py imports galindex.output.{name}" for name in ("sheets", "tables")}
+    assert upward == {
+        f"galindex/results.py imports galindex.output.{name}" for name in ("notebook", "sheets", "tables")
+    }

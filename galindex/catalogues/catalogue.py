@@ -25,6 +25,7 @@ _FILE_COLUMNS = (
     *("file", "filename", "file_name", "file name", "path", "filepath", "file_path"),
     *("image", "image_file", "image_path", "image_name", "cutout"),
 )
+_NAME_COLUMNS = ("name", "objid", "object_id", "iauname", "source_id", "targetid")
 _LISTED_COLUMNS = 60
 
 
@@ -133,12 +134,14 @@ def read_catalogue(
     dec_column: str | None = None,
     classes: Mapping[str, tuple[float, float]] | None = None,
     usual: LabelChoices | None = None,
+    needed: str | None = None,
 ) -> Catalogue:
     """Read a table from a file, or take an astropy or pyarrow table.
 
-    A column that is not named is the first of the `usual` ones that the table has; failing those, `id` or
-    a column of file names, and `label`, which may be absent. `classes` gives each class an inclusive range
-    of a numeric label column; the first match wins.
+    A column that is not named is the first of the `usual` ones that the table has; failing those, `id`, a
+    column of file names or the only one like `name`; and `label`, which may be absent. `needed` is a label
+    column whose name the user cannot choose. `classes` gives each class an inclusive range of a numeric
+    label column; the first match wins.
     """
     name, usual = (
         os.fspath(path) if isinstance(path, str | os.PathLike) else "the catalogue",
@@ -146,11 +149,15 @@ def read_catalogue(
     )
     try:
         if isinstance(path, str | os.PathLike):
-            keys = [id_column] if id_column else [*usual.id_columns, "id", *_FILE_COLUMNS]
+            keys = [id_column] if id_column else [*usual.id_columns, "id", *_FILE_COLUMNS, *_NAME_COLUMNS]
             columns = load_file(Path(path).expanduser(), [key.strip().casefold() for key in keys])
         else:
             columns = load_table(path)
-        return _interpret(name, columns, id_column, label_column, (ra_column, dec_column), classes, usual)
+        if needed and not _find(columns, needed):
+            raise GalindexError(f"it has no column {needed!r}. Add one, beside the ids.")
+        return _interpret(
+            name, columns, id_column, needed or label_column, (ra_column, dec_column), classes, usual
+        )
     except MissingLibraryError:
         raise
     except GalindexError as error:
@@ -177,6 +184,9 @@ def _interpret(
         usual = LabelChoices()
     file = next((c for key in _FILE_COLUMNS if (c := _find(columns, key)) and is_text(c.cells)), None)
     key = first([id_column]) if id_column else first([*usual.id_columns, "id"]) or file
+    if not (key or id_column or usual.id_columns):
+        named = [column for name in _NAME_COLUMNS if (column := _find(columns, name))]
+        key = named[0] if len(named) == 1 else None
     if key is None:
         raise _no_such_column(columns, id_column or [*usual.id_columns, "id"][0], "`id_column=`")
     label = first([label_column] if label_column else [*usual.label_columns, "label"])

@@ -295,7 +295,7 @@ class _Evaluator:
         return _Operand(np.where(np.isfinite(result), result, np.nan), "a calculation")
 
 
-def known_column(name: str, names: Collection[str]) -> str:
+def known_column(name: str, names: Collection[str], hint: str = "text needs quotes") -> str:
     if name in names:
         return name
     alike = [known for known in names if known.casefold() == name.casefold()]
@@ -308,7 +308,7 @@ def known_column(name: str, names: Collection[str]) -> str:
         raise GalindexError(
             f"an index of release 0.1 has no column {name!r} until `build()` reads its images again"
         )
-    raise GalindexError(f"there is no column {name!r} (text needs quotes). {advice}")
+    raise GalindexError(f"there is no column {name!r} ({hint}). {advice}")
 
 
 def numbers_if_most(values: np.ndarray, *, is_label: bool) -> np.ndarray:

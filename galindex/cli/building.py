@@ -9,29 +9,36 @@ from typer import Argument, Option
 
 import galindex
 from galindex.cli import options
+from galindex.cli.describing import show_measurements
 from galindex.cli.options import DEFAULT_INDEX
 from galindex.cli.printing import holding
 from galindex.cli.scoring import show_evaluation
-from galindex.cli.searching import show_result
+from galindex.cli.searching import show_result, show_types
 
 
 def demo(index: options.IndexFolder = Path("indices/demo")) -> None:
-    """Simulate a small survey, then index, search and evaluate it. Nothing is downloaded.
+    """Simulate a small survey, then describe, type and search it. Nothing is downloaded.
 
     \b
     Example:
       galindex demo
     """
     shown = galindex.demo(index=index)
-    print(f"These {shown.count} galaxies are simulated, so the scores say nothing about real ones.\n")
+    print(f"These {shown.count} galaxies are simulated, so the scores say nothing about real ones.")
+    print("\nNew galaxies, described with no labels (galindex describe):")
+    show_measurements(shown.described)
+    print("\nThe same, typed from the survey's labels (galindex classify):")
+    show_types(shown.classified)
+    print("\nThe look-alikes of one (galindex search):")
     show_result(shown.result)
-    print()
+    print("\nHow often that is right (galindex evaluate):")
     show_evaluation(shown.evaluation)
     print(
         f"\nThe query and its neighbours are pictured in {os.path.relpath(shown.picture)}. Try:\n"
         f"  galindex search {os.path.relpath(shown.query)} --index {index}\n"
         f"  galindex serve --index {index}\n"
         "\nWith your own data:\n"
+        "  galindex describe cutouts/ --output morphology.fits\n"
         "  galindex build cutouts/ --labels labels.csv\n"
         "  galindex search new.jpg --k 20"
     )

@@ -2,13 +2,13 @@
 
 import itertools
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import galindex
 from galindex.catalogues.own_columns import EVENTS, MAGNITUDE, TRAIT_PREFIX, own_column
 from galindex.cli import options
-from galindex.cli.printing import print_table, tenths
+from galindex.cli.printing import note_written, print_table, shown_rows, tenths
 from galindex.progress import log
 
 if TYPE_CHECKING:
@@ -19,6 +19,11 @@ SHOWN = {
     "radius": "radius", "radius_arcsec": "arcsec", "axis_ratio": "b/a", "position_angle": "PA",
     "sersic_index": "n", "concentration": "C", "asymmetry": "A", "snr": "S/N",
 }  # fmt: skip
+IN_TENTHS = ("radius", "radius_arcsec", "position_angle", "sersic_index", "snr")
+LEGEND = (
+    "T: de Vaucouleurs stage. likely: traits over 50% (spiral means visible arms). radius: half-light, px.\n"
+    "n: Sérsic index. C: concentration. A: asymmetry. The class, T and traits are model-labelled."
+)
 
 
 @options.taking(options.TABLE, options.LABELLING, options.READING)
@@ -41,7 +46,11 @@ def describe(
     measured = galindex.describe(sources or (), output=output, **keywords)
     if format == "csv" and not measured.has_fixed_columns:
         len(measured)  # the header must wait for every band's magnitude
-    {"json": _print_json, "csv": _print_csv, "table": _print_tables}[format](measured.in_batches())
+    if format == "table":
+        show_measurements(itertools.islice(measured, shown_rows(output)))
+    else:
+        {"json": _print_json, "csv": _print_csv}[format](measured.in_batches())
+    note_written(output, len(measured))
 
 
 def _print_json(batches: "Iterator[list[Row]]") -> None:
@@ -72,9 +81,8 @@ def _print_csv(batches: "Iterator[list[Row]]") -> None:
         sys.stdout.flush()
 
 
-def _print_tables(batches: "Iterator[list[Row]]") -> None:
-    has_proxies = False
-    rows = itertools.chain.from_iterable(batches)
+def show_measurements(measured: "Iterable[Row]") -> None:
+    has_proxies, rows = False, iter(measured)
     while batch := list(itertools.islice(rows, PAGE_ROWS)):
         magnitudes = {
             name: None for row in batch for name in row if own_column(name) is own_column(MAGNITUDE)
@@ -89,15 +97,27 @@ def _print_tables(batches: "Iterator[list[Row]]") -> None:
         print_table(
             ["id", "class", "T", "likely", *headers],
             (
-                [row.id, row.trait_class, tenths(row.trait_t_type), _likely(row), *map(row.get, columns)]
+                [
+                    row.id,
+                    row.trait_class,
+                    tenths(row.trait_t_type),
+                    _likely(row),
+                    *(_cell(row, name) for name in columns),
+                ]
                 for row in batch
             ),
         )
         has_proxies |= any(row.cutout_proxy for row in batch)
+    log.info(LEGEND)
     if has_proxies:
         log.info(
-            "Pictures such as JPEG and PNG hold display values, on which sizes and shapes are only proxies."
+            "Sizes and shapes are only proxies for images that were read as pictures, such as JPEG and PNG. "
+            "If an array or a TIFF holds flux, name its `bands=`."
         )
+
+
+def _cell(row: "Row", name: str) -> Any:
+    return tenths(row.get(name)) if name.removeprefix("cutout_") in IN_TENTHS else row.get(name)
 
 
 def _likely(row: "Row") -> str:

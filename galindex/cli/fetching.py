@@ -1,5 +1,6 @@
 """The command that downloads cutouts."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -37,10 +38,15 @@ def fetch(
     from galindex.library.fetching import FetchStoppedError
 
     try:
-        _show(galindex.fetch(table, output=output, replace=replace, **keywords), format)
+        fetched = galindex.fetch(table, output=output, replace=replace, **keywords)
     except FetchStoppedError as error:
         _show(error.fetched, format)
         raise
+    _show(fetched, format)
+    # A picture records neither its position nor its scale.
+    passed = {name: keywords[name] for name in options.COLUMNS} | {"pixel_scale": fetched.pixel_scale}
+    words = [f"--{name.replace('_', '-')}={value}" for name, value in passed.items() if value]
+    log.info(f"Next: galindex {shlex.join(['describe', str(output), '--labels', str(table), *words])}")
 
 
 def _show(fetched: "Fetched", format: str) -> None:

@@ -1,5 +1,6 @@
 """The commands that take the user's verdicts and labels."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -25,8 +26,13 @@ LISTED = 20
 def hunt(
     name: Annotated[str | None, Argument(metavar="NAME", help="With none, the hunts are listed.")] = None,
     index: options.IndexFolder = DEFAULT_INDEX,
-    like: Annotated[list[str] | None, Option(metavar="ID-or-IMAGE", help="Wanted; may be repeated.")] = None,
+    like: Annotated[
+        list[str] | None, Option(metavar="ID-or-IMAGE", help="Wanted; repeat it, or put commas between ids.")
+    ] = None,
     unlike: Annotated[list[str] | None, Option(metavar="ID-or-IMAGE", help="Not wanted; the same.")] = None,
+    reject_rest: Annotated[
+        bool, Option("--reject-rest", help="The rest of the last list are not wanted.")
+    ] = False,
     trait: Annotated[list[str] | None, Option(metavar="NAME", help="Start from ring, bar, merger...")] = None,
     verdicts: Annotated[
         Path | None, Option(metavar="TABLE", help="Columns id and verdict (yes, no).")
@@ -47,11 +53,14 @@ def hunt(
     \b
     Examples:
       galindex hunt rings --like ring1.jpg --like PGC0002331 --output next.png
-      galindex hunt rings --like PGC0000212 --unlike PGC0000218 --output next.png
+      galindex hunt rings --like PGC0000212,PGC0000218 --reject-rest --output next.png
       galindex hunt rings --found --output rings.fits
     """
     marks = {"like": like, "unlike": unlike, "trait": trait, "verdicts": verdicts}
-    changes, listing = {**marks, "unmark": unmark, "undo": undo}, {"count": count, "random": random}
+    changes, listing = (
+        {**marks, "unmark": unmark, "undo": undo, "reject_rest": reject_rest},
+        {"count": count, "random": random},
+    )
     modes = {"found": found, "remaining": remaining, "delete": delete}
     if name is None:
         refuse_given({**changes, **listing, **modes, "where": where}, "needs the name of a hunt")
@@ -72,10 +81,11 @@ def hunt(
                 f"there is no hunt called {chosen.name!r}; start it with --like, --trait or --verdicts"
                 + (f", or choose from {', '.join(known)}" if known else "")
             )
+        like, unlike, unmark = (_split_ids(opened, given) for given in (like, unlike, unmark))
         if undo:
             log.info(f"Took back {counted(len(chosen.undo()), 'verdict', 'verdicts')}.")
-        chosen.unmark(unmark or ())
-        chosen.mark(like, unlike, trait=trait or None, verdicts=verdicts)
+        chosen.unmark(unmark)
+        chosen.mark(like, unlike, trait=trait or None, verdicts=verdicts, reject_rest=reject_rest)
         if remaining:
             return _show_rows(opened, chosen.remaining(where=where), format, output)
         progress = chosen.progress()
@@ -86,12 +96,29 @@ def hunt(
             if found
             else chosen.next(LISTED if count is None else count, where=where, random=random)
         )
-        log.info(f"{printable(chosen.name)}: {progress.found:,} found among {progress.seen:,} seen.")
+        images = f", and {counted(len(progress.images), 'image', 'images')} from outside the index" * bool(
+            progress.images
+        )
+        log.info(f"{printable(chosen.name)}: {progress.found:,} found among {progress.seen:,} seen{images}.")
         _show_galaxies(opened, listed, format, output)
+        if listed and not found:
+            log.info("Next, judge them all: run it again with --like ID,ID,... --reject-rest.")
+
+
+def _split_ids(index: "galindex.Index", given: list[str] | None) -> list[str]:
+    """An id or a file's name may itself hold a comma."""
+    return [
+        name
+        for text in given or ()
+        for name in ([text] if text in index or os.path.exists(os.path.expanduser(text)) else text.split(","))
+    ]
 
 
 def label(
-    labels: Annotated[list[str] | None, Argument(metavar="ID=CLASS...", help="Labels to store.")] = None,
+    labels: Annotated[
+        list[str] | None,
+        Argument(metavar="ID=CLASS...", help="Labels to store, or one table with the columns id and label."),
+    ] = None,
     index: options.IndexFolder = DEFAULT_INDEX,
     withdraw: Annotated[list[str] | None, Option(metavar="ID", help="Take back your label.")] = None,
     skip: Annotated[list[str] | None, Option(metavar="ID", help="Do not list it; may be repeated.")] = None,
@@ -108,26 +135,35 @@ def label(
     Examples:
       galindex label --output next.png
       galindex label PGC0000212=spiral "PGC0000218=edge-on spiral"
+      galindex label filled-in.csv
     """
     with galindex.open(index) as opened:
-        options.check_output(opened, output)
-        given = [_id_and_class(opened, text) for text in labels or ()]
+        table = labels[0] if labels and len(labels) == 1 and os.path.isfile(labels[0]) else None
+        options.check_output(opened, output, table)
+        given = table or [_id_and_class(opened, text) for text in labels or ()]
         if other := next((id for id in withdraw or () if opened.galaxy(id).label_source != OWN_SOURCE), None):
             raise GalindexError(
                 f"{other!r} has no label of your own; a table's is changed by `ingest(labels=)`"
             )
         if given or withdraw:
-            log.info(f"Changed {counted(opened.label(given, withdraw=withdraw or ()), 'label', 'labels')}.")
+            before, changed = opened.info()["classes"], opened.label(given, withdraw=withdraw or ())
+            classes = ", ".join(
+                f"{count:,} {name}{' (a new class)' * (name not in before)}"
+                for name, count in opened.info()["classes"].items()
+            )
+            log.info(printable(f"Changed {counted(changed, 'label', 'labels')}. Now: {classes or 'none'}."))
         listed = opened.to_label(LISTED if count is None else count, where=where, skip=skip or ())
         log.info(f"{opened.label_accuracy(where=where)}.")
         _show_galaxies(opened, listed, format, output)
+        if listed and not given:
+            log.info("Next, store their labels: `galindex label ID=CLASS ID=CLASS ...`.")
 
 
 def _id_and_class(index: "galindex.Index", text: str) -> tuple[str, str]:
     """Either may hold an equals sign."""
     splits = [(text[:place], text[place + 1 :]) for place, sign in enumerate(text) if sign == "="]
     if not splits:
-        raise GalindexError(f"{text!r} is not ID=CLASS; for a table, use `ingest(labels=)`")
+        raise GalindexError(f"{text!r} is not ID=CLASS; give such pairs, or one table")
     return next((split for split in splits if split[0] in index), splits[0])
 
 
@@ -150,6 +186,9 @@ def _show_rows(
 def _show_galaxies(
     index: "galindex.Index", listed: "Galaxies[Any]", format: str, output: Path | None
 ) -> None:
+    from galindex.output.sheets import drawn_remark
+    from galindex.results import ToLabel
+
     if output:
         index.save(listed, output)
     rows = (
@@ -157,8 +196,8 @@ def _show_galaxies(
             one.id,
             getattr(one, "score", None),
             one.label,
-            one.trait_class,
-            "drawn at random" * bool(getattr(one, "chance", 0)),
+            None if isinstance(listed, ToLabel) else one.trait_class,
+            drawn_remark(one),
         )
         for one in listed
     )

@@ -7,14 +7,12 @@ from typer import Option
 import galindex
 from galindex.cli import options
 from galindex.cli.options import DEFAULT_INDEX
-from galindex.cli.printing import percent, print_table, printable, report
-from galindex.progress import log
+from galindex.cli.printing import note_written, percent, print_table, printable, report, shown_rows
 
 if TYPE_CHECKING:
     from galindex.evaluation.column_scores import ColumnEvaluation
     from galindex.prediction.predictions import Predictions
 
-SHOWN_ROWS = 20  # when all go to a file
 SHARES = ("coverage", "accuracy", "purity", "completeness")
 
 
@@ -40,7 +38,8 @@ def predict(
     """Give a column for every galaxy, with intervals or probabilities.
 
     It learns from the indexed galaxies that have a value. With no source it predicts all the indexed ones,
-    each without its own value.
+    each without its own value. `galindex ingest --labels TABLE` adds values to an index, and
+    `galindex evaluate --column NAME` tells how good the predictions are.
 
     \b
     Examples:
@@ -60,13 +59,12 @@ def predict(
         )
         if output:
             opened.save(found, output)
-    report(format, found.to_rows, found.to_columns, lambda: _show(found, SHOWN_ROWS if output else None))
+    report(format, found.to_rows, found.to_columns, lambda: _show(found, shown_rows(output)))
+    note_written(output, len(found))
 
 
 def _show(found: "Predictions", most: int | None) -> None:
     print_table([*found.columns], ([*row.values()] for row in found[:most]))
-    if most and len(found) > most:
-        log.info(f"The file has all {len(found):,} rows.")
 
 
 def show_column_scores(scores: "ColumnEvaluation") -> None:

@@ -4,9 +4,12 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
-from galindex.progress import counted
+from galindex.progress import counted, log
+
+SHOWN_ROWS = 20  # when all go to a file
 
 _KEYWORD = re.compile(r"\b([a-z_]+)=(?:True|'([^'`]*)'|(\d+))?")
 _ADVICE = re.compile(
@@ -60,13 +63,23 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     print("\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True)))
 
 
+def shown_rows(output: Path | None) -> int | None:
+    """How many rows of a long table to print."""
+    return SHOWN_ROWS if output else None
+
+
+def note_written(output: Path | None, count: int) -> None:
+    if output:
+        log.info(f"Wrote {counted(count, 'galaxy', 'galaxies')} to {output}.")
+
+
 def percent(share: float | None, digits: int = 1) -> str:
     return "" if share is None else f"{share:.{digits}%}"
 
 
 def tenths(value: float | None) -> Decimal | None:
     """A number that a table shows to one decimal place, however small it is."""
-    return None if value is None else Decimal(f"{value:.1f}")
+    return None if value is None else Decimal(f"{value:z.1f}")
 
 
 def holding(facts: Mapping[str, Any]) -> str:

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
 Folds = Annotated[int, Option(metavar="N", help="Folds of the cross-validation.")]
 Page = Annotated[
-    Path | None, Option("--report", metavar="FILE.html", help="Write a page with charts and pictures too.")
+    Path | None,
+    Option("--report", "--output", metavar="FILE.html", help="Write a page with charts and pictures too."),
 ]
 
 
@@ -159,7 +160,7 @@ def show_evaluation(scores: "Evaluation") -> None:
     print("\nBy true class; the last columns count the types given")
     shown = ("accuracy", "precision", "recall")
     print_table(
-        ("class", "count", *shown, *scores.classes),
+        ("class", "count", "accuracy", f"precision@{scores.k}", f"recall@{scores.k}", *scores.classes),
         (
             (
                 name,

@@ -13,7 +13,16 @@ from typer import Option
 import galindex
 from galindex.cli import options
 from galindex.cli.options import DEFAULT_INDEX
-from galindex.cli.printing import holding, percent, print_table, printable, report, tenths
+from galindex.cli.printing import (
+    holding,
+    note_written,
+    percent,
+    print_table,
+    printable,
+    report,
+    shown_rows,
+    tenths,
+)
 from galindex.errors import GalindexError
 from galindex.inputs.skipped import NothingUsableError
 from galindex.progress import log
@@ -102,41 +111,46 @@ def classify(
     index: options.IndexFolder = DEFAULT_INDEX,
     k: options.Voters = None,
     format: options.Format = "table",
-    output: options.Output = None,
+    output: options.SheetOutput = None,
     **keywords: Any,
 ) -> None:
     """Give each image a type, and a probability for each class.
 
-    With no source it types the indexed galaxies that have no label.
+    With no source it types the indexed galaxies that have no label. The type is the neighbours' vote, and
+    confidence is its share of the votes. The probabilities are calibrated on your labels.
 
     \b
-    Example:
+    Examples:
       galindex classify tonight/ --output types.csv
+      galindex classify --output types.png
     """
     with galindex.open(index) as opened:
-        options.check_output(opened, output, keywords["labels"], *sources or (), pictured=False)
+        options.check_output(opened, output, keywords["labels"], *sources or ())
         results = opened.classify(sources or None, k=k, **keywords)
         if output:
             opened.save(results, output)
-    has_votes = any(result.votes for result in results)
-    if results and not has_votes:
-        log.warning("The index has no labels to vote with; add some with `galindex ingest --labels TABLE`.")
+    if results and not any(result.votes for result in results):
+        log.warning(
+            "The index has no labels to vote with. Give some with `galindex label`, `galindex serve` "
+            "or `galindex ingest --labels TABLE`."
+        )
+    _report(format, results, lambda: show_types(results[: shown_rows(output)]))
+    note_written(output, len(results))
+
+
+def show_types(results: "Sequence[Classification]") -> None:
     rows = (
         (
             result.query,
             result.type or "-",
             percent(result.confidence, 0),
-            percent((result.probabilities or {}).get(result.type or ""), 0),
-            None if has_votes else result.trait_class,
+            percent(result.probability, 0),
+            None if result.votes else result.trait_class,
             _remarks(result),
         )
         for result in results
     )
-    _report(
-        format,
-        results,
-        lambda: print_table(("query", "type", "confidence", "probability", "trait_class", "remarks"), rows),
-    )
+    print_table(("query", "type", "confidence", "probability", "trait_class", "remarks"), rows)
 
 
 def show_result(result: "SearchResult") -> None:
@@ -200,7 +214,11 @@ def _show_results(results: "Sequence[SearchResult]") -> None:
 def _remarks(result: "Classification") -> str:
     doubt = f"type withheld: {result.withheld}" if result.withheld else ""
     unusual = "unlike anything indexed" if result.unusual else ""
-    return "; ".join(filter(None, (unusual, doubt, ", ".join(result.quality.flags))))
+    chances, likeliest = result.probabilities or {}, result.likeliest
+    rival = (
+        f"likelier: {likeliest} ({chances[likeliest]:.0%})" if likeliest and likeliest != result.type else ""
+    )
+    return "; ".join(filter(None, (rival, unusual, doubt, ", ".join(result.quality.flags))))
 
 
 def _report(format: str, results: "Sequence[Classification]", show: Callable[[], None]) -> None:

@@ -38,9 +38,10 @@ class LabelAccuracy:
 
     def __str__(self) -> str:
         if self.accuracy is None:
-            return f"{self.labelled:,} labelled; too few of them were drawn at random to tell the accuracy"
+            return f"{self.labelled:,} labelled; it takes about 30 to tell how often the vote is right"
         return (
-            f"{self.labelled:,} labelled; right for {self.accuracy:.0%} of a random {self.checked:,} "
+            f"{self.labelled:,} labelled; the vote is right for {round(self.accuracy * self.checked):,} "
+            f"of a random {self.checked:,} "
             f"(95% interval {self.low:.0%} to {self.high:.0%})"
         )
 

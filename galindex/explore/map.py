@@ -37,10 +37,10 @@ def draw_map(reader: Reader, count: int, where: str | None, seed: int) -> Galaxy
         rows = np.sort(passing[lowest(lots(snapshot, passing, seed), count)])
         sample = _Sample(snapshot.manifest.searched_files.name.encode() + rows.tobytes())
         sample.vectors, sample.axes = snapshot.vectors[rows], snapshot.fitted.geometry.axes[:, :2]
-        ids, labels = snapshot.texts("id", rows), snapshot.texts("label", rows)
+        ids, labels, classes = (snapshot.texts(name, rows) for name in ("id", "label", "trait_class"))
         ra, dec = (np.ma.masked_invalid(snapshot.column(name)[rows]).tolist() for name in ("ra", "dec"))
     x, y = _layout(sample, seed).T.copy()
-    return GalaxyMap(len(passing), [*map(str, ids)], labels, x, y, ra, dec)
+    return GalaxyMap(len(passing), [*map(str, ids)], labels, x, y, ra, dec, classes)
 
 
 @lru_cache(maxsize=3)  # a new label moves nothing

@@ -46,7 +46,10 @@ class Remaining(Tabular):
 
     def __str__(self) -> str:
         if self.estimate is None:
-            return f"{self.unjudged:,} are unjudged; judge more for an estimate of how many are wanted"
+            return (
+                f"{self.unjudged:,} are unjudged; for an estimate of how many are wanted, first give a "
+                "verdict, yes or no, on every candidate of a list"
+            )
         return (
             f"about {self.estimate:,.0f} remain among the {self.unjudged:,} unjudged "
             f"(90% interval {self.low:,} to {self.high:,}; {self.drawn:,} were drawn at random)"

@@ -49,6 +49,8 @@ class Authority:
                 self.own_labels_kept += value not in (None, record.label)
                 changes["displaced"] = [value, number if value else None]
                 continue
+            if name == "label" and value is None and not (self._insists or self._is_me(record.label_source)):
+                continue  # beside images, an empty cell only says that this table does not know
             old, history = stored.get(name, columns.get(name)), overruled.get(name, [])
             if value == old:
                 continue
@@ -74,5 +76,5 @@ class Authority:
         _, latest, is_firm = history[-1]
         return is_overruled and not self._is_me(latest) and (is_firm or self.number < latest)
 
-    def _is_me(self, number: int) -> bool:
+    def _is_me(self, number: int | None) -> bool:
         return number == self.number and self._name != IN_MEMORY

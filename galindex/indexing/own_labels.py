@@ -94,13 +94,11 @@ def _labelled(record: Record, label: str, edit: Edit) -> Record:
 
 
 def _pairs(given: Any) -> Iterable[Any]:
-    if hasattr(given, "columns"):
+    if hasattr(given, "columns") or isinstance(given, str | Path):
         from galindex.catalogues.catalogue import read_catalogue
 
-        table = read_catalogue(given, label_column="label")
+        table = read_catalogue(given, needed="label")
         return [entry[:2] for entry in table.entries(range(len(table))) if entry.label]
-    if isinstance(given, str | Path):
-        raise GalindexError("`label()` takes labels by id; for a file, use `ingest(labels=)`")
     return given.items() if hasattr(given, "items") else given or ()
 
 

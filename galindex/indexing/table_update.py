@@ -37,7 +37,7 @@ class TableUpdate:
         return Authority(self._name, edit.manifest, insists=self._insists)
 
     def apply(self, authority: Authority, record: Record, entry: "Entry | None", *, is_new: bool) -> Record:
-        """A table decides the columns that it has, even as empty. No position means the image's own."""
+        """Each column overwrites the stored one, even if empty. With no position, the image's own counts."""
         if entry is None or self._catalogue is None:
             return record
         values: dict[str, Any] = {name: entry.columns.get(name) for name in self._catalogue.column_names}

@@ -14,7 +14,7 @@ def read_verdicts(table: Any) -> list[tuple[str, bool]]:
     """Each id, and whether it is wanted. A row with an empty verdict is passed over."""
     from galindex.catalogues.catalogue import read_catalogue
 
-    catalogue = read_catalogue(table, label_column="verdict")
+    catalogue = read_catalogue(table, needed="verdict")
     given = [(entry.id, entry.label) for entry in catalogue.entries(range(len(catalogue))) if entry.label]
     for id, answer in given:
         if answer.casefold() not in ANSWERS:

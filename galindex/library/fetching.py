@@ -51,10 +51,12 @@ class Fetched(Tabular):
     Attributes:
         rows: A `FetchedRow` for each galaxy of the table.
         credit: The acknowledgement that the survey asks for.
+        pixel_scale: In arcseconds, for `describe` and `build`, if the cutouts are pictures that share one.
     """
 
     rows: list[FetchedRow] = field(repr=False)
     credit: str
+    pixel_scale: float | None = None
 
     @property
     def failed(self) -> list[FetchedRow]:
@@ -156,7 +158,11 @@ def fetch(
         path = text_bytes(str(file)).decode() if status in ("present", "fetched") else None
         return FetchedRow(galaxy, box.ra if box else None, box.dec if box else None, status, path, reason)
 
-    fetched = Fetched([row(*pair) for pair in boxes.items()], service.credit)
+    rows = [row(*pair) for pair in boxes.items()]
+    scales = {round(box.scale, 6) for box in boxes.values() if box}
+    # An address of the user's own may return any scale.
+    is_known = service.credit and len(scales) == 1 and not fits
+    fetched = Fetched(rows, service.credit, scales.pop() if is_known else None)
     if stop:
         raise FetchStoppedError(
             f"stopped asking {service.host}: {stop}. Once that is put right, the same command goes on",

@@ -14,6 +14,7 @@ from galindex.explore.hunting import Standing, located
 from galindex.explore.remaining import Remaining, estimate_remaining
 from galindex.inputs.options import id_list
 from galindex.inputs.verdicts import read_verdicts
+from galindex.neighbours.exact import Probe
 from galindex.parallel.host import one_blas_thread
 from galindex.progress import counted, log
 from galindex.query import answering
@@ -22,7 +23,7 @@ from galindex.query.queries import Query, from_row, galaxy_at
 from galindex.query.search import allowed_rows
 from galindex.results import Galaxies, Galaxy
 from galindex.store.hunts import HuntFile, Offer, Verdict
-from galindex.store.reader import Reader
+from galindex.store.reader import Reader, Snapshot
 
 LONGEST_NAME = 100
 
@@ -34,10 +35,15 @@ class Candidate(Galaxy):
     Attributes:
         score: Higher is more promising.
         chance: For one that was drawn at random, the chance that it had; otherwise None.
+        verdict: None. It makes the column of a table in which to write yes or no.
     """
 
     score: float
     chance: float | None
+    verdict: None = None
+
+    def to_row(self) -> dict[str, Any]:
+        return {"id": self.id, "verdict": None} | super().to_row()
 
 
 @dataclass(frozen=True)
@@ -93,6 +99,7 @@ class Hunt:
         *,
         trait: str | Sequence[str] | None = None,
         verdicts: Any = None,
+        reject_rest: bool = False,
     ) -> None:
         """Save verdicts, all or none, in place of any earlier ones on the same galaxies.
 
@@ -100,6 +107,7 @@ class Hunt:
             like, unlike: Wanted and unwanted galaxies: ids, galaxies or images.
             trait: Traits, such as "ring", by which to rank until the verdicts say otherwise.
             verdicts: A table with the columns `id` and `verdict` (yes or no).
+            reject_rest: Also mark as unwanted the candidates of the last `next` that have no verdict.
         """
         asked = answering.request(self._reader, {"like": like, "unlike": unlike})
         marks = [*((one, True) for one in asked.like), *((one, False) for one in asked.unlike)]
@@ -114,7 +122,11 @@ class Hunt:
             absent = [id for (id, _), (row, _) in zip(listed, rows, strict=True) if row is None]
             if listed and len(absent) == len(listed):
                 snapshot.row_of(absent[0])
+            marks = [(_as_indexed(snapshot, query), is_wanted) for query, is_wanted in marks]
             marks += [(from_row(snapshot, row), is_wanted) for row, is_wanted in rows if row is not None]
+            if reject_rest:
+                rest = self._unjudged_offers(snapshot, {query.record.id for query, _ in marks})
+                marks += [(from_row(snapshot, row), False) for row in rest]
         given = [_verdict(query, is_wanted, names) for query, is_wanted in marks]
         if both := {one.id for one in given if one.is_wanted} & {
             one.id for one in given if not one.is_wanted
@@ -136,8 +148,9 @@ class Hunt:
         """
         verdicts, names = self._file.read(self.name).verdicts, set(id_list(ids))
         others = answering.request(self._reader, {"like": names - {one.id for one in verdicts}}).like
-        names |= {_verdict(query, False, self._reader.manifest().features).id for query in others}
         with self._reader.snapshot() as snapshot:
+            others = [*others, *(_as_indexed(snapshot, query) for query in others)]
+            names |= {_verdict(query, False, snapshot.manifest.features).id for query in others}
             placed, rows = (
                 [(one.id, snapshot.find_id(one.id)) for one in verdicts],
                 {*map(snapshot.find_id, names)} - {None},
@@ -172,8 +185,11 @@ class Hunt:
                 )
             choices = standing.choices(count, all_drawn=random) if standing.is_open.any() else []
             listed = Galaxies(
-                Candidate(**vars(galaxy_at(snapshot, row)), score=score, chance=chance)
-                for row, score, chance, _ in choices
+                [
+                    Candidate(**vars(galaxy_at(snapshot, row)), score=score, chance=chance)
+                    for row, score, chance, _ in choices
+                ],
+                f"Candidates for {self.name}",
             )
         batch = 1 + max((offer.batch for offer in record.offers.values()), default=0)
         with suppress(UnwritableError):  # then no verdict on them can be saved either
@@ -259,12 +275,38 @@ class Hunt:
         with self._reader.snapshot() as snapshot:
             allowed = allowed_rows(snapshot, where)
             return Galaxies(
-                Judged(
-                    **vars(galaxy_at(snapshot, row)), hunt=self.name, verdict=is_wanted, judged_at=one.time
-                )
-                for one, row in located(snapshot, record)
-                if row is not None and one.is_wanted == is_wanted and (allowed is None or allowed[row])
+                [
+                    Judged(
+                        **vars(galaxy_at(snapshot, row)),
+                        hunt=self.name,
+                        verdict=is_wanted,
+                        judged_at=one.time,
+                    )
+                    for one, row in located(snapshot, record)
+                    if row is not None and one.is_wanted == is_wanted and (allowed is None or allowed[row])
+                ],
+                f"{'Found' if is_wanted else 'Rejected'} in {self.name}",
             )
+
+    def _unjudged_offers(self, snapshot: Snapshot, marked: set[str]) -> list[int]:
+        """The rows of the last list that have no verdict, and are not about to be `marked`."""
+        record = self._file.read(self.name)
+        if not record.offers:
+            raise GalindexError("`reject_rest=True` needs a list of candidates, and the hunt has given none")
+        last = max(offer.batch for offer in record.offers.values())
+        judged = {None, *map(snapshot.find_id, [*marked, *(one.id for one in record.verdicts)])}
+        rows = [snapshot.find_id(id) for id, offer in record.offers.items() if offer.batch == last]
+        return [row for row in rows if row is not None and row not in judged]
+
+
+def _as_indexed(snapshot: Snapshot, query: Query) -> Query:
+    """The indexed galaxy, if the query is its very picture. Else the hunt would offer its own example."""
+    if query.indexed or not query.record.content:
+        return query
+    [vector] = snapshot.fitted.model.transform(query.features[None])
+    rows = Probe(snapshot.space, vector).nearest(1, allowed_rows(snapshot)).rows.tolist()
+    is_same = rows and snapshot.record(rows[0]).content == query.record.content
+    return from_row(snapshot, rows[0]) if is_same else query
 
 
 def _verdict(query: Query, is_wanted: bool, names: Sequence[str]) -> Verdict:

@@ -33,8 +33,7 @@ from galindex.model.classifier import DEFAULT_K
 from galindex.query import answering, queries, sky
 from galindex.query.search import Request
 from galindex.results import (
-    Classification,
-    Galaxies,
+    Classifications,
     Galaxy,
     GalaxyMap,
     Gallery,
@@ -42,6 +41,7 @@ from galindex.results import (
     Results,
     SearchResult,
     Tabular,
+    ToLabel,
 )
 from galindex.store.environment import shared_environment
 from galindex.store.reader import Reader, Snapshot
@@ -198,7 +198,7 @@ class Index:
         ids: Iterable[str] | None = None,
         k: int | None = None,
         **options: Unpack[InputOptions],
-    ) -> Results[Classification]:
+    ) -> Classifications:
         """Give each image or id a type; with neither, each indexed galaxy that has no label.
 
         Args:
@@ -214,9 +214,7 @@ class Index:
         from galindex.library.predicting import classify, named_ids
 
         reader, paths = self._reader_and_paths(sources, options)
-        return Results(
-            classify(reader, paths, named_ids(ids, sources, options), Request({**options, "k": k}))
-        )
+        return classify(reader, paths, named_ids(ids, sources, options), Request({**options, "k": k}))
 
     @explaining(InputOptions)
     def predict(
@@ -281,9 +279,7 @@ class Index:
 
         return HuntFile(self._open_reader().folder).names()
 
-    def to_label(
-        self, count: int = 20, *, where: str | None = None, skip: Iterable[str] = ()
-    ) -> Galaxies[Galaxy]:
+    def to_label(self, count: int = 20, *, where: str | None = None, skip: Iterable[str] = ()) -> ToLabel:
         """Choose the unlabelled galaxies that are most worth a label.
 
         Args:
@@ -299,14 +295,14 @@ class Index:
         with self._snapshot() as snapshot:
             skipped = [row for row in map(snapshot.find_id, id_list(skip)) if row is not None]
             rows = worth_labelling(snapshot, whole_number(count, "count"), where, skipped)
-            return Galaxies(queries.galaxy_at(snapshot, row) for row in rows)
+            return ToLabel([queries.galaxy_at(snapshot, row) for row in rows], "To label")
 
     def label(self, labels: Any = None, *, withdraw: Iterable[str] = ()) -> int:
         """Store your own labels, all or none. They vote at once, and no table overrules them.
 
         Args:
-            labels: A dictionary from id to label, such pairs, or a table in memory with the columns `id` and
-                `label`. The label None withdraws yours.
+            labels: A dictionary from id to label, such pairs, or a table or its file with the columns `id`
+                and `label`. The label None withdraws yours.
             withdraw: Ids whose labels go back to what a table last said.
 
         Returns:

@@ -23,16 +23,17 @@ from galindex.inputs.skipped import NothingUsableError, Skipped, nothing_usable
 from galindex.library.sources import Paths
 from galindex.output import saving
 from galindex.output.guard import check_target
+from galindex.output.notebook import how_many
 from galindex.output.spool import Spool
 from galindex.progress import log
-from galindex.results import Drawings, Row, Tabular
+from galindex.results import Drawings, Results, Row, Tabular
 
 if TYPE_CHECKING:
     from astropy.table import Table
 
     from galindex.catalogues.catalogue import Entry
 
-MOST_DRAWINGS, NOTEBOOK_DRAWINGS = 10_000, 12
+NOTEBOOK_DRAWINGS = 12
 PROVENANCE = {
     "software": f"galindex {__version__}",
     "steps": str(STEPS_VERSION),
@@ -135,11 +136,11 @@ class Measurements(Sequence[Row], Tabular):
         saving.check_output(path)
         if (
             path.suffix.lower() in saving.SHEET_SUFFIXES
-            and (count := sum(self._sources.sizes)) > MOST_DRAWINGS
+            and (count := sum(self._sources.sizes)) > saving.MOST_PICTURES
         ):
             raise GalindexError(
-                f"Cannot write {output}: a sheet holds {MOST_DRAWINGS:,} galaxies, and there are {count:,}. "
-                "Draw some of them, or name a table"
+                f"Cannot write {output}: a sheet holds {saving.MOST_PICTURES:,} galaxies, "
+                f"and there are {count:,}. Draw some of them, or name a table"
             )
         return path
 
@@ -161,11 +162,11 @@ class Measurements(Sequence[Row], Tabular):
     @overload
     def __getitem__(self, index: int) -> Row: ...
     @overload
-    def __getitem__(self, index: slice) -> list[Row]: ...
-    def __getitem__(self, index: int | slice) -> Row | list[Row]:
+    def __getitem__(self, index: slice) -> Results[Row]: ...
+    def __getitem__(self, index: int | slice) -> Row | Results[Row]:
         wanted = range(len(self))[index]
         if isinstance(wanted, range):
-            return [self[number] for number in wanted]
+            return Results(self[number] for number in wanted)
         starts = [0, *itertools.accumulate(self._rows.sizes)]
         number = bisect_right(starts, wanted) - 1
         return Row(self._rows.batch(number)[wanted - starts[number]])
@@ -175,10 +176,10 @@ class Measurements(Sequence[Row], Tabular):
 
     def _repr_html_(self) -> str:
         pictured = itertools.chain.from_iterable(self._measured("drawing", NOTEBOOK_DRAWINGS))
-        return Drawings([*pictured])._repr_html_()
+        return Drawings([*pictured])._repr_html_() + how_many(sum(self._sources.sizes))
 
     def _found(self) -> Iterator[Source]:
-        inputs = self._inputs
+        inputs, seen, is_repeated = self._inputs, set[int](), False
         for source in inputs.sources():
             if isinstance(source, BadImageError):
                 self._skip(source)
@@ -188,6 +189,10 @@ class Measurements(Sequence[Row], Tabular):
             source = inputs.read_as_before(
                 inputs.join.identify(source)[0] if inputs.join else source, lambda _: None
             )
+            if hash(source.id) in seen and not is_repeated:
+                is_repeated = True
+                log.warning(f"Images share an id, such as {source.id!r}; `source` tells them apart.")
+            seen.add(hash(source.id))
             yield inputs.aimed(source, None)
 
     def _measured(self, picture: Picture, most: int | None = None) -> Iterator[list[tuple[Row, bytes]]]:

@@ -1,5 +1,6 @@
 """`predict`, its scores, and the probabilities of `classify`."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from galindex.errors import GalindexError
 from galindex.evaluation.column_scores import ColumnEvaluation, score_column
 from galindex.indexing.own_vectors import load_vectors
 from galindex.inputs.options import InputOptions, PathLike, id_list, refuse_given
+from galindex.output.saving import MOST_PICTURES
 from galindex.prediction.predictions import Predictions
 from galindex.prediction.predictor import Predictor, TooFewError, quality_at
 from galindex.prediction.shift import MOST_ROWS, Sample, shift_note
@@ -18,8 +20,8 @@ from galindex.progress import log, progress
 from galindex.query import answering
 from galindex.query.doubts import OTHER_KIND, are_surely_galaxies, no_galaxy
 from galindex.query.queries import Query, from_row
-from galindex.query.search import Request, allowed_rows, passing_rows
-from galindex.results import Classification
+from galindex.query.search import Inquiry, Request, allowed_rows, passing_rows
+from galindex.results import Classification, Classifications
 from galindex.store.reader import Reader, Snapshot
 
 BLOCK_ROWS = 1024  # whose similarities stay in the processor's cache
@@ -40,6 +42,10 @@ class _Block(NamedTuple):
 def named_ids(ids: Iterable[str] | None, sources: object, options: InputOptions) -> list[str] | None:
     """None if nothing at all was named. An empty list names no galaxy, and not every one."""
     if sources is None:
+        refuse_given(
+            {"labels": options.get("labels")},
+            "is for the images that you name; to learn from a table, first store it with `ingest(labels=)`",
+        )
         refuse_given(options, "says how to read images, and none are named", besides=["workers"])
     return None if ids is None and sources is None else id_list(() if ids is None else ids)
 
@@ -78,6 +84,8 @@ def predict(
         raise GalindexError("name what to predict, with `column=`")
     with reader.snapshot() as snapshot:  # a mistyped column or id fails before any image is read
         learned = predictors(snapshot, names, learn_from)
+        for target in (target for one in learned for target in one.targets):
+            log.info(f"{target.name!r} is learned from {len(target.known):,} known values.")
         if ids is None:
             rows = passing_rows(snapshot, where)
             first = {
@@ -106,31 +114,34 @@ def evaluate_column(
     return score_column(predictor, folds)
 
 
-def classify(
-    reader: Reader, paths: list[str], ids: Sequence[str] | None, asked: Request
-) -> list[Classification]:
+def classify(reader: Reader, paths: list[str], ids: Sequence[str] | None, asked: Request) -> Classifications:
+    answered = itertools.count()
+
+    def reply(inquiry: Inquiry) -> tuple[Classification, Query]:
+        result = inquiry.classification()
+        kept = result if next(answered) < MOST_PICTURES else replace(result, preview=b"")
+        return kept, inquiry.query._replace(preview=b"")
+
     if ids is None:
         with reader.snapshot() as snapshot:
             ids = snapshot.ids(np.flatnonzero(snapshot.present() & ~snapshot.labelled()).tolist())
         if not ids:
             log.warning("Every galaxy in the index has a label. Name images to type, or see `evaluate()`.")
-    pairs = answering.answer_all(
-        reader, paths, ids or (), asked, lambda one: (one.classification(), one.query._replace(preview=b""))
-    )
+    pairs = answering.answer_all(reader, paths, ids or (), asked, reply)
     results, queries = [result for result, _ in pairs], [query for _, query in pairs]
     with reader.snapshot() as snapshot:
         if not (
             queries and (predictor := snapshot.cached("label predictor", lambda: _label_predictor(snapshot)))
         ):
-            return results
+            return Classifications(results)
         blocks = [*_blocks(queries)]
         chances = np.concatenate([predictor(*block[:2])[0] for block in blocks]).round(DIGITS).tolist()
         _note_shift([predictor], blocks, snapshot.manifest.features)
     classes = predictor.targets[0].classes
-    return [
+    return Classifications(
         replace(result, probabilities=dict(zip(classes, own, strict=True)) if result.type else None)
         for result, own in zip(results, chances, strict=True)
-    ]
+    )
 
 
 def _label_predictor(snapshot: Snapshot) -> Predictor | None:
@@ -171,11 +182,11 @@ def _table(
                     answers[target.name].append(answer)
             samples.append(_Block._make(part[::step].copy() for part in block))
             advance(len(block.features))
-    _note_shift(learned, samples, snapshot.manifest.features)
+    notes = _note_shift(learned, samples, snapshot.manifest.features)
     columns = dict(first)
     for name in names:
         columns |= targets[name].columns(np.concatenate(answers[name]))
-    return Predictions(columns | {"withheld": np.concatenate(withheld)})
+    return Predictions(columns | {"withheld": np.concatenate(withheld)}, notes)
 
 
 def _other_kinds(snapshot: Snapshot, block: _Block, share: float) -> np.ndarray:
@@ -189,9 +200,9 @@ def _other_kinds(snapshot: Snapshot, block: _Block, share: float) -> np.ndarray:
     )
 
 
-def _note_shift(learned: Sequence[Predictor], blocks: Sequence[_Block], names: Sequence[str]) -> None:
+def _note_shift(learned: Sequence[Predictor], blocks: Sequence[_Block], names: Sequence[str]) -> list[str]:
     if not blocks:
-        return
+        return []
     features, quality, _ = map(np.concatenate, zip(*blocks, strict=True))
     for predictor in learned:
         is_new = ~predictor.knows(features)[0]
@@ -199,7 +210,8 @@ def _note_shift(learned: Sequence[Predictor], blocks: Sequence[_Block], names: S
             Sample(predictor.features, predictor.quality), Sample(features[is_new], quality[is_new]), names
         ):
             log.warning(note)
-            return
+            return [note]
+    return []
 
 
 def _reasons(snapshot: Snapshot, rows: np.ndarray) -> np.ndarray:

@@ -8,9 +8,10 @@ from typing import Any
 from galindex.errors import GalindexError
 from galindex.output.atomic import replacing
 from galindex.output.tables import check_suffix, write_table
-from galindex.results import Galaxies, Galaxy, Pictured, Results, Tabular
+from galindex.results import Classifications, Galaxies, Galaxy, Pictured, Results, Tabular
 
 SHEET_SUFFIXES = (".png", ".html")
+MOST_PICTURES = 10_000  # that are drawn or kept for a sheet
 
 
 def check_output(output: Path, *, pictured: bool = True) -> None:
@@ -27,8 +28,10 @@ def check_output(output: Path, *, pictured: bool = True) -> None:
 
 
 def save(given: Tabular | Iterable[Any], output: Path, provenance: Mapping[str, str]) -> None:
-    results = [*given] if isinstance(given, Results) or not isinstance(given, Tabular) else [given]
-    if isinstance(given, Galaxies) or (results and all(isinstance(one, Galaxy) for one in results)):
+    results: list[Any] = [*given] if isinstance(given, Results) or not isinstance(given, Tabular) else [given]
+    if isinstance(given, Galaxies | Classifications):
+        results = [given]
+    elif results and all(isinstance(one, Galaxy) for one in results):
         results = [Galaxies(results)]
     pictured = [result for result in results if isinstance(result, Pictured)]
     check_output(output, pictured=len(pictured) == len(results))

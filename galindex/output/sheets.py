@@ -3,12 +3,16 @@
 import base64
 import io
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
 from typing import NamedTuple
 
+from galindex.output.saving import MOST_PICTURES
 from galindex.progress import counted, log
 from galindex.results import (
+    Classification,
+    Classifications,
     Drawings,
     Galaxies,
     Galaxy,
@@ -18,6 +22,7 @@ from galindex.results import (
     Pictured,
     Row,
     SearchResult,
+    ToLabel,
     TraitResult,
 )
 
@@ -143,11 +148,47 @@ def _sections(result: Pictured) -> Iterator[Section]:
     elif isinstance(result, Gallery):
         yield Section(f"{len(result.galaxies):,} of {result.total:,}", [*map(_tile, result.galaxies)])
     elif isinstance(result, Galaxies):
-        yield Section(counted(len(result), "galaxy", "galaxies"), [*map(_tile, result)])
+        title = ": ".join(filter(None, [result.title, counted(len(result), "galaxy", "galaxies")]))
+        is_blind = isinstance(result, ToLabel)
+        yield Section(
+            title,
+            [
+                Tile(one.preview, (one.id, "", "")) if is_blind else _tile(one, drawn_remark(one))
+                for one in result
+            ],
+        )
+    elif isinstance(result, Classifications):
+        yield from _by_type(result)
     elif isinstance(result, Drawings):
         yield Section(LEGEND, [_drawing_tile(*pair) for pair in result.pictured], DRAWING_SIDE)
     elif isinstance(result, Galaxy):
         yield Section(result.id, [_tile(result)])
+
+
+def _by_type(results: Sequence[Classification]) -> Iterator[Section]:
+    """The least probable come first, since they are the ones to check."""
+    if len(results) > MOST_PICTURES:
+        log.warning(
+            f"The sheet shows the first {MOST_PICTURES:,} of {len(results):,}; a table holds them all."
+        )
+    by_type = defaultdict[str, list[Classification]](list)
+    for one in sorted(results[:MOST_PICTURES], key=lambda one: one.probability or one.confidence or 0):
+        by_type[one.type or "no type"].append(one)
+    for name, members in sorted(by_type.items()):
+        tiles = [Tile(one.preview, (one.id, *_doubt_lines(one))) for one in members]
+        yield Section(f"{name}: {len(members):,}, the most doubtful first", tiles)
+
+
+def _doubt_lines(result: Classification) -> tuple[str, str]:
+    if result.probability is None:
+        return result.withheld or "", ""
+    rival = f"likelier: {result.likeliest}" * (result.likeliest != result.type)
+    return f"probability {result.probability:.0%}", rival
+
+
+def drawn_remark(galaxy: Galaxy) -> str:
+    """A hunt's random draws would otherwise look like bad matches."""
+    return "drawn at random" if getattr(galaxy, "chance", None) else ""
 
 
 def _drawing_tile(row: Row, drawing: bytes) -> Tile:
@@ -155,9 +196,9 @@ def _drawing_tile(row: Row, drawing: bytes) -> Tile:
     if row.cutout_radius is not None:
         sizes = f"radius {row.cutout_radius:.1f} px, b/a {row.cutout_axis_ratio:.2f}"
         sizes += " (proxies)" if row.cutout_proxy else f", n {row.cutout_sersic_index:.1f}"
-    return Tile(
-        drawing, (row.id, sizes, ", ".join(filter(None, [row.trait_class, *row.cutout_flags.split(",")])))
-    )
+    kind = f"{row.trait_class}, T {row.trait_t_type:z.1f}" if row.trait_class else row.withheld
+    flags = row.cutout_flags and f"flags: {row.cutout_flags}"
+    return Tile(drawing, (row.id, sizes, "; ".join(filter(None, [kind, flags]))))
 
 
 def _outlier_tiles(outlier: Outlier) -> list[Tile]:

@@ -26,4 +26,4 @@ def announce_compiling(one_kernel: Any) -> None:
     """Explain the wait, if no kernel of this one's package has been compiled yet."""
     folder = one_kernel.stats.cache_path
     if not (folder and any(Path(folder).glob("*.nbi"))):
-        log.warning("Compiling galindex's inner loops. This takes some seconds, once after installing.")
+        log.warning("Compiling galindex's inner loops. This takes up to a minute, once after installing.")

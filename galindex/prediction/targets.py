@@ -54,7 +54,7 @@ def read_target(snapshot: Snapshot, name: str, allowed: np.ndarray) -> Target:
         )
         target = Target(name, "flag", np.where((holds | fails) & allowed, holds, np.nan), ("false", "true"))
     else:
-        column = where.known_column(name.strip().strip("`"), names)
+        column = where.known_column(name.strip().strip("`"), names, hint="to add one, use `ingest(labels=)`")
         values = _measured(column, where.numbers_if_most(snapshot.column(column), is_label=column == "label"))
         target = (
             _of_text(snapshot, name, column, allowed)

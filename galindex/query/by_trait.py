@@ -36,7 +36,7 @@ def ranked_by_traits(snapshot: Snapshot, request: Request, *, has_query: bool) -
         Neighbour(**vars(galaxy_at(snapshot, rows[place])), distance=None, score=float(scores[place]))
         for place in best
     ]
-    return TraitResult(" and ".join(names), None, None, {}, False, None, Quality(), Galaxies(listed), b"")
+    return TraitResult(" and ".join(names), None, None, {}, False, None, Quality(), Galaxies(listed))
 
 
 def chance_of_all(snapshot: Snapshot, traits: list[str]) -> np.ndarray:

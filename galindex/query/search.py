@@ -136,6 +136,7 @@ class Inquiry:
             ra=record.ra,
             dec=record.dec,
             traits=record.traits or {},
+            preview=query.preview,
         )
 
     def result(self) -> SearchResult:
@@ -159,7 +160,7 @@ class Inquiry:
             for rank, hit in enumerate(found):
                 alike, unlike = explanation(snapshot, (hit.example or self.query).features, hit.row)
                 neighbours[rank] = replace(neighbours[rank], alike=alike, unlike=unlike)
-        return SearchResult(**vars(verdict), neighbours=Galaxies(neighbours), preview=self.query.preview)
+        return SearchResult(**vars(verdict), neighbours=Galaxies(neighbours))
 
     def voters(self) -> tuple[Ranking, list[str]]:
         """The nearest labelled galaxies and their labels. The query's own picture never votes."""

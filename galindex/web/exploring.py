@@ -19,10 +19,9 @@ Kind = Literal["odd", "duplicate", "mislabelled"]
 def add_routes(app: FastAPI, index: Index, turns: Turns) -> None:
     # The slow answers are kept until the index changes.
     @lru_cache(maxsize=4)
-    def kept_map(revision: int, where: str | None, by_model: bool) -> dict[str, Any]:
+    def kept_map(revision: int, where: str | None) -> dict[str, Any]:
         drawn = index.map(where=where)
-        classes = {"trait_classes": [index.galaxy(id).trait_class for id in drawn.ids]} if by_model else {}
-        return vars(drawn) | {"x": drawn.x.round(5).tolist(), "y": drawn.y.round(5).tolist()} | classes
+        return vars(drawn) | {"x": drawn.x.round(5).tolist(), "y": drawn.y.round(5).tolist()}
 
     @lru_cache(maxsize=12)
     def kept_outliers(revision: int, **options: Any) -> Outliers:
@@ -69,9 +68,9 @@ def add_routes(app: FastAPI, index: Index, turns: Turns) -> None:
         return Response(found, media_type="image/jpeg")
 
     @app.get("/api/map")
-    async def map_(where: str | None = None, by_model: bool = False) -> Response:
-        """Places on a plane, for a sample if the collection is large. `by_model` adds `trait_classes`."""
-        return as_json(await turns.take(lambda: kept_map(index.revision, where, by_model)))
+    async def map_(where: str | None = None) -> Response:
+        """Places on a plane, for a sample if the collection is large."""
+        return as_json(await turns.take(lambda: kept_map(index.revision, where)))
 
     @app.get("/api/outliers")
     async def outliers(

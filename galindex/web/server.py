@@ -11,7 +11,13 @@ from galindex.progress import log
 
 
 def serve(index: PathLike = DEFAULT_INDEX, *, port: int = 8000, host: str = "127.0.0.1") -> None:
-    """Serve the web page until interrupted. Port 0 takes any free one."""
+    """Serve the web page until interrupted.
+
+    Args:
+        index: The folder that `build` made.
+        port: The port; 0 takes any free one.
+        host: The address to listen on. By default only this machine can reach the page.
+    """
     try:
         import uvicorn
 

@@ -41,7 +41,7 @@ def add_routes(app: FastAPI, index: Index, turns: Turns) -> None:
             found = kept(index.revision, column, where, learn_from)
             rows = found[start : start + count]
             galaxies = [pictured(index.galaxy(row.id)) for row in rows]
-            return as_json({"total": len(found), "rows": rows, "galaxies": galaxies})
+            return as_json({"total": len(found), "rows": rows, "galaxies": galaxies, "notes": found.notes})
 
         return await turns.take(page)
 

@@ -70,7 +70,7 @@ def test_float_ids_that_lost_digits_are_refused(ids):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        ("name,type\na,b\n", {}, "no column 'id'.*`id_column=`: 'name', 'type'"),
+        ("name,objid\na,b\n", {}, "no column 'id'.*`id_column=`: 'name', 'objid'"),
         ("id,type\na,b\n", {"label_column": "label"}, "no column 'label'.*`label_column=`: 'id', 'type'"),
         ("id,label\na,x\n1.23E+18,y\n", {}, r"1.23E\+18 in row 2"),
         ("id,label\na,x\nb,x\na,y\n", {}, "'a' has two labels, 'x' in row 1 and 'y' in row 3"),

@@ -110,7 +110,7 @@ def test_an_altered_value_fails_the_check_even_after_a_rebuild(copy, images, tab
 @pytest.mark.parametrize(("table", "key"), [(b"meta", b"published"), (b"a.blobs", b"model")])
 def test_an_altered_manifest_or_model_is_noticed_without_the_check(copy, table, key):
     set_entry(copy, table, key, lambda value: value[:200] + b"?" + value[200:])
-    with pytest.raises(DamagedIndexError):
+    with pytest.raises(DamagedIndexError, match=r"manifest has been altered|model is damaged"):
         galindex.open(copy).search(id="g001")
 
 

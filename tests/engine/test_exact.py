@@ -51,16 +51,21 @@ class Survey:
         self.index.remove(ids[::40])
         kept = np.arange(ROWS) % 40 > 0
         self.vectors, self.ids, self.slots = vectors[kept], ids[kept], slots[kept]
+        self.answers = {}
         self.queries = np.vstack([vectors[:15], vectors[-15:] + np.float32(0.5)])
 
     def expected(self, query, where=None):
-        allowed = self.slots < FILTERS[where]
-        return brute_force(self.vectors[allowed], self.ids[allowed], query)
+        if (key := (query.tobytes(), where)) not in self.answers:  # every route asks the same
+            allowed = self.slots < FILTERS[where]
+            self.answers[key] = brute_force(self.vectors[allowed], self.ids[allowed], query)
+        return self.answers[key]
 
 
 def brute_force(vectors, ids, query):
+    """The first 60, and all that tie with the last of them."""
     distances = np.sqrt(((vectors.astype(np.float64) - query) ** 2).sum(axis=1))
-    order = np.lexsort((ids, distances))
+    near = np.flatnonzero(distances <= np.sort(distances)[60])
+    order = near[np.lexsort((ids[near], distances[near]))]
     return list(zip(ids[order].tolist(), distances[order].tolist(), strict=True))
 
 

@@ -132,3 +132,27 @@ def test_cutting_fields_at_a_table_joins_by_id(tmp_path, folder):
     rows["b"] = 149.978
     assert index.ingest([first, second], **options()) == IngestReport(replaced=1, unchanged=3)
     assert (index.galaxy("b").ra, index.galaxy("b").columns["note"]) == (149.978, "b")
+
+
+def test_an_empty_cell_beside_images_withdraws_only_its_own_tables_label(index, images, labels, tmp_path):
+    partial = save_table(tmp_path / "part.csv", ("id", "label"), ("g000", ""), ("g001", "merger"))
+    assert index.ingest(images, labels=partial) == IngestReport(unchanged=24, updated=1)
+    assert [index.galaxy(id).label for id in ("g000", "g001")] == ["elliptical", "merger"]
+    index.ingest(images, labels=save_table(partial, ("id", "label"), ("g001", "")))
+    assert index.galaxy("g001").label is None
+
+
+def test_the_list_to_label_comes_back_filled_in(images, folder, cli, tmp_path):
+    index, table = build(images, index=folder), tmp_path / "next.csv"
+    columns = index.info()["columns"]
+    cli("label", "--index", folder, "--output", table)
+    header, first, *rest = table.read_text().splitlines()
+    table.write_text("\n".join([header, first.replace(",,", ",sprial,", 1), *rest]))
+    assert "Changed 1 label. Now: 1 sprial (a new class)." in cli("label", table, "--index", folder).err
+    assert index.galaxy(first.split(",")[0]).label_source == "the user"
+    assert {*index.info()["columns"]} - {*columns} <= {"label", "label_source"}
+
+
+def test_a_lone_column_of_names_holds_the_ids(index, tmp_path):
+    index.ingest(labels=save_table(tmp_path / "names.csv", ("Name", "mag"), ("g003", 15)))
+    assert index.galaxy("g003").columns["mag"] == 15

@@ -71,6 +71,13 @@ def test_a_contact_sheet_among_the_cutouts_is_no_galaxy(index, images):
     assert (len(index), item, "contact sheet" in reason) == (24, str(images / "similar.png"), True)
 
 
+def test_with_an_output_the_screen_gets_the_first_rows_and_the_count(images, cli, tmp_path):
+    twin = save(tmp_path / "other" / "g000.png", 100)
+    done = cli("describe", images, twin, "--output", tmp_path / "all.csv")
+    assert (len(done.out.splitlines()), len((tmp_path / "all.csv").read_text().splitlines())) == (21, 26)
+    assert "Images share an id, such as 'g000'" in done.err and "Wrote 25 galaxies" in done.err
+
+
 def test_the_demo_leaves_a_users_folder_alone(tmp_path):
     (tmp_path / "simulated").mkdir()
     save_table(tmp_path / "simulated" / "labels.csv", ["id"], ["mine"])

@@ -40,6 +40,7 @@ def test_two_commands_lead_from_positions_to_a_catalogue(server, table, out):
     assert done.returncode == 0
     assert "g1  the frame is blank" in done.stdout
     assert "1 failed, 2 fetched" in done.stderr
+    assert done.stderr.endswith(f"Next: galindex describe {out} --labels {table(3)}\n")
     rows = json.loads(run("describe", out, "--labels", table(3), "--format", "json").stdout)
     assert [(row["id"], row["ra"], bool(row["trait_class"])) for row in rows] == [
         ("g0", 0, True),
@@ -52,6 +53,8 @@ def test_fits_come_as_they_were_sent_and_with_the_credit(server, table, out):
     fetched = galindex.fetch(table(2), survey="legacy", fits=True, output=out)
     assert (out / "g1.fits").read_bytes() == galaxy(1, is_fits=True)
     assert "Legacy Surveys" in fetched.credit
+    pictures = galindex.fetch(table(2), survey="legacy", output=out.with_name("pictures"))
+    assert (fetched.pixel_scale, pictures.pixel_scale) == (None, 0.262)
     assert list(fetched.to_table()["file"]) == [str(out / "g0.fits"), str(out / "g1.fits")]
 
 

@@ -88,7 +88,7 @@ def test_outliers_in_each_format(run, survey):
         (["search", "missing.jpg", "--output", "out.docx"], "Cannot tell a format.*png"),
         (["search", "missing.jpg", "--output", "no/such/folder.csv"], "there is no folder"),
         (["search", "missing.jpg", "--where", "mass > 1"], "mass"),
-        (["classify", "missing.jpg", "--output", "out.png"], "no pictures"),
+        (["predict", "missing.jpg", "--column", "redshift", "--output", "out.png"], "no pictures"),
         (["outliers", "--count", "0", "--output", "out.docx"], "Cannot tell a format"),
     ],
 )

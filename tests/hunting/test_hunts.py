@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 from astropy.table import Table
@@ -163,7 +164,8 @@ def test_a_table_of_verdicts_as_people_write_it(index, tmp_path, caplog):
 
 def test_an_image_starts_a_hunt_and_is_no_find(survey, images, tmp_path):
     hunt = galindex.open(shutil.copytree(survey.folder, tmp_path / "index")).hunt("h")
-    hunt.mark(image := shutil.copy(images / "sim0001.jpg", tmp_path / "mine.jpg"))
+    cv2.imwrite(str(image := tmp_path / "mine.png"), cv2.imread(str(images / "sim0001.jpg"))[::-1])
+    hunt.mark(image)
     image.unlink()
     assert ("sim0001" in ids_of(hunt.next(5)), hunt.found(), len(hunt.progress().images)) == (True, [], 1)
 
@@ -195,3 +197,36 @@ def test_the_command(index, cli, tmp_path):
     assert "--count does not go with --found" in run("h", "--found", "--count", 3).err
     assert run("--format", "csv").out.splitlines()[1] == "h,,2,1"
     assert (run("h", "--delete").status, run().out) == (0, "There are no hunts yet.\n")
+
+
+def test_a_page_is_judged_in_one_command(index, cli):
+    def run(*arguments):
+        return cli("hunt", "h", *arguments, "--index", index.folder, "--format", "json")
+
+    assert "has given none" in run("--like", "g00001", "--reject-rest").err
+    first, second, third, *rest = (one["id"] for one in json.loads(run("--like", "g00001", "--count", 6).out))
+    index.hunt("h").mark(like=third)
+    assert run("--like", f"{first},{second}", "--reject-rest").status == 0
+    wanted = dict.fromkeys(["g00001", first, second, third], True)
+    assert index.hunt("h").verdicts() == wanted | dict.fromkeys(rest, False)
+
+
+def test_candidates_go_out_as_a_table_to_fill_in(index, cli, tmp_path):
+    table, command = tmp_path / "next.csv", ("hunt", "h", "--index", index.folder)
+    cli(*command, "--like", "g00001", "--output", table)
+    header, first, *rest = table.read_text().splitlines()
+    assert header.startswith("id,verdict,")
+    table.write_text("\n".join([header, first.replace(",,", ",yes,", 1), *rest]))
+    assert cli(*command, "--verdicts", table).status == 0
+    assert index.hunt("h").verdicts() == {"g00001": True, first.split(",")[0]: True}
+    assert (
+        "no column 'verdict'. Add one" in cli(*command, "--verdicts", write_table(table, id=["g00002"])).err
+    )
+
+
+def test_an_indexed_galaxys_file_is_that_galaxy(survey, images, tmp_path):
+    hunt = galindex.open(shutil.copytree(survey.folder, tmp_path / "index")).hunt("h")
+    hunt.mark(like=(file := shutil.copy(images / "sim0005.jpg", tmp_path / "odd.jpg")))
+    assert (ids_of(hunt.found()), "sim0005" in ids_of(hunt.next(79))) == (["sim0005"], False)
+    hunt.unmark(str(file))
+    assert hunt.verdicts() == {}

@@ -1,4 +1,5 @@
 import io
+import re
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from PIL import Image
 
 from galindex import GalindexError
 from galindex.output import sheets
+from galindex.results import Results, Row
 from tests.hunting.samples import ids_of, vector_index
 
 
@@ -61,6 +63,24 @@ def test_a_long_png_is_cut_short_with_a_note(survey, tmp_path, monkeypatch):
     assert "first 14 pictures" in notes[0]
 
 
-def test_types_have_no_contact_sheet(survey, tmp_path):
+def test_predictions_have_no_contact_sheet(survey, tmp_path):
     with pytest.raises(GalindexError, match="no pictures"):
-        survey.save(survey.classify(ids=["sim0000"]), tmp_path / "types.png")
+        survey.save(survey.predict(column="redshift"), tmp_path / "values.png")
+
+
+def test_types_are_pictured_by_class_with_the_most_doubtful_first(survey, tmp_path):
+    results = survey.classify(ids=[f"sim{number:04}" for number in range(24)])
+    survey.save(results, tmp_path / "types.html")
+    page = (tmp_path / "types.html").read_text()
+    expected = sorted(results, key=lambda one: (one.type or "no type", one.probability or 0))
+    assert re.findall(r'alt="(sim\d+)"', page) == [one.id for one in expected]
+    assert page.count("likelier: ") == sum(one.likeliest != one.type for one in results)
+
+
+def test_a_notebook_shows_the_start_of_a_long_result(survey):
+    types = survey.classify(ids=[f"sim{number:04}" for number in range(24)])
+    for result, total in ((types, 24), (survey.predict(column="redshift"), 80), (types[:12], 12)):
+        shown = result._repr_html_()
+        assert (shown.count("<tr>"), "sim0009" in shown, f"{total} in all" in shown) == (11, True, True)
+    assert survey.browse(count=9).galaxies[:4]._repr_html_().count("<img") == 4
+    assert "<b>" not in Results([Row({"<b>": "<b>"})])._repr_html_()

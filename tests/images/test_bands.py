@@ -207,3 +207,17 @@ def test_bands_in_different_units_are_brought_to_one_or_refused(tmp_path):
     write(tmp_path / "a_f814w.fits", fits_bytes(flux(), BUNIT="ELECTRONS/S", **TAN))
     with pytest.raises(BadImageError, match="different units"):
         read_one(tmp_path, bands="f814w,f200w")
+
+
+def test_a_band_with_no_zero_point_is_refused_only_where_the_others_differ(tmp_path):
+    def bands(**zero_points):
+        for band in "grz":
+            cards = {"MAGZP": zero_points[band]} if band in zero_points else {}
+            write(tmp_path / f"a_{band}.fits", fits_bytes(PLANES[band], **cards))
+        return read_one(tmp_path, bands="g,r,z")
+
+    np.testing.assert_array_equal(bands(g=25, r=25).pixels, bands().pixels)
+    with pytest.raises(BadImageError, match=r"\(g 22.5, r 27.5\), and z has none"):
+        bands(g=22.5, r=27.5)
+    with pytest.raises(BadImageError, match="and z has none"):
+        read_bytes(fits_bytes(np.stack([PLANES["g"]] * 3), BANDS="grz", ZP_G=25, ZP_R=30), "a")

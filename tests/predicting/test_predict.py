@@ -122,7 +122,8 @@ def test_a_batch_of_another_sample_is_pointed_out_once(world, caplog):
     index, truth = world
     index.predict(truth["x"][KNOWN:], column=["size", "bar"])
     assert "As a whole" not in caplog.text
-    index.predict(truth["x"][KNOWN:] + np.array([0, 0, 2, 0]), column=["size", "bar"])
+    [note] = index.predict(truth["x"][KNOWN:] + np.array([0, 0, 2, 0]), column=["size", "bar"]).notes
+    assert "they have higher v2." in note
     assert caplog.text.count("they have higher v2.") == 1
 
 

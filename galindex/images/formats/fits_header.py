@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from galindex.images import surveys
 from galindex.images.bands import filter_name, wavelength
+from galindex.images.calibration import refuse_partial
 from galindex.images.surveys import PLANE_KEYS, RATE_KEY, ZERO_POINT_KEYS
 
 PLACEHOLDER = 90
@@ -91,6 +92,7 @@ def zero_points(cards: Cards, bands: tuple[str, ...]) -> tuple[float, ...] | Non
         return None if zero_point is None else (zero_point,)
     if not cards.has_any(*ZERO_POINT_KEYS):
         return None
+    partial = []
     for suffixes in (
         [f"_{band}" for band in bands],
         bands,
@@ -100,6 +102,9 @@ def zero_points(cards: Cards, bands: tuple[str, ...]) -> tuple[float, ...] | Non
         found = [_zero_point(cards, *(f"{key}{suffix}" for key in ZERO_POINT_KEYS)) for suffix in suffixes]
         if None not in found:
             return tuple(number or 0 for number in found)
+        partial.append(found)
+    for found in partial:
+        refuse_partial(found, bands)
     shared = _single_zero_point(cards)
     return None if shared is None else (shared,) * len(bands)
 

@@ -20,7 +20,7 @@ let cameraKey = "";
 export async function map(parameters, signal) {
   const hasTraits = Object.keys(index.traits).length > 0;
   const byModel = hasTraits && (!index.labelled || parameters.get("colour") === "model");
-  const points = await api("map", { where: where(), by_model: byModel }, { signal });
+  const points = await api("map", { where: where() }, { signal });
   if (!points.total) return nothingPasses();
   const key = `${points.x[0]} ${where()}`;
   if (key !== cameraKey) [camera, cameraKey] = [{ ...WHOLE }, key];

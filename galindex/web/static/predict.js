@@ -38,6 +38,7 @@ export async function predict(parameters, signal) {
       downloads("Download", "predict/download", asked, "predicted", { pictured: false }),
     ),
     form,
+    ...last.notes.map((note) => notice("Take care", sentence(note))),
     el("div.predictions", {}, el("table", {},
       el("thead", {}, el("tr", {}, ["Galaxy", isStored(asked.column) && "Known", ...titles].map((name) => name && el("th", {}, name)))),
       body,
