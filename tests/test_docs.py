@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from galindex.cli import app
 from galindex.features.families import FAMILY_MODULES, feature_names
 from galindex.model.recipe import Normalisation, Recipe, Selection, load_recipe
 from galindex.simulation import write_survey
+from tests.engine import forks
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -29,17 +31,28 @@ def run(arguments, folder):
     return done.stdout
 
 
+def forked(program, folder):
+    status, out, err = forks.run(program, folder)
+    assert status == 0, f"{program}: {err}"
+    return out
+
+
+def run_line(line, folder):
+    name, *arguments = shlex.split(line, comments=True)
+    return forked(arguments, folder) if name == "galindex" else run(["sh", "-c", line], folder)
+
+
 def run_page(page, folder):
     for language, block in re.findall(r"```(\w+)\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
         if language == "python":
-            run([sys.executable, "-c", block], folder)
+            forked(block, folder)
         elif language == "sh":
             for line in block.splitlines():
                 if not line.startswith(SET_UP):
-                    run(["sh", "-c", line.removeprefix("tools/run ")], folder)
+                    run_line(line.removeprefix("tools/run "), folder)
         elif language == "console":
             command, verdict, *table = block.splitlines()
-            printed = run(["sh", "-c", command.removeprefix("$ ")], folder).splitlines()
+            printed = run_line(command.removeprefix("$ "), folder).splitlines()
             assert printed[0].partition(" (")[0] == verdict.partition(" (")[0]
             assert len(printed) == 1 + len(table)
 

@@ -1,12 +1,12 @@
-"""A command that sends itself a signal at a chosen moment. Each runs in a fork of one warmed-up process."""
+"""A command that sends itself a signal at a chosen moment."""
 
-import multiprocessing
 import os
 import sys
 from pathlib import Path
 
 from galindex import cli
 from galindex.indexing import batching
+from tests.engine import forks
 
 WATCHED = (
     "writer.py",
@@ -18,16 +18,10 @@ WATCHED = (
     "format_1.py",
 )
 
-_context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload([__name__, "tests.engine.warming"])
-
 
 def run(arguments, log, moment=None, signal=None):
     """Return the exit status. The `log` gets what was printed and, last, how many moments there were."""
-    process = _context.Process(target=_command, args=([*map(str, arguments)], log, moment, signal))
-    process.start()
-    process.join()
-    return process.exitcode
+    return forks.call(_command, [*map(str, arguments)], log, moment, signal)
 
 
 def _command(arguments, log, moment, signal):

@@ -1,6 +1,7 @@
 """Imported for its effect: what a command needs is loaded, and no thread has been started."""
 
 import importlib.util
+import pkgutil
 
 import cv2
 
@@ -11,16 +12,19 @@ from galindex.model.recipe import load_recipe
 from tests.engine.support import PLAIN, picture
 
 cv2.setNumThreads(0)
-describe(read_array(picture(0)), Pipeline(tuple(load_recipe(PLAIN).families)))
+for recipe in (PLAIN, "default"):
+    describe(read_array(picture(0)), Pipeline(tuple(load_recipe(recipe).families)))
+for package in ("library", "indexing", "inputs", "images", "catalogues", "output", "model"):
+    for module in pkgutil.iter_modules(importlib.import_module(f"galindex.{package}").__path__):
+        importlib.import_module(f"galindex.{package}.{module.name}")
 for module in (
-    "library.index",
-    "indexing.build",
-    "indexing.refit",
-    "inputs.join",
-    "images.discovery",
-    "indexing.remove",
+    "loky",
+    "psutil",
+    "pyarrow.csv",
+    "pandas",
+    "astropy.table",
+    "sklearn.svm",
+    "scipy.sparse.csgraph",
 ):
-    importlib.import_module(f"galindex.{module}")
-for module in ("loky", "psutil", "pyarrow.csv", "pandas"):
     if importlib.util.find_spec(module):
         importlib.import_module(module)
