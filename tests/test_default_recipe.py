@@ -1,6 +1,7 @@
 """What the default recipe's mask and metric promise, on made-up features and on real surveys."""
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import galindex
@@ -111,3 +112,12 @@ def test_one_galaxy_gives_distances_of_an_ordinary_size():
     features, _, _ = problem(2, 0)
     vectors = fitted(features[:1], np.array([""])).transform(features)
     assert 1 < np.linalg.norm(vectors[0] - vectors[1]) < 20
+
+
+def test_folds_fitted_in_workers_give_the_same_scores(tmp_path):
+    features, labels, _ = problem(150, 0)
+    table = pa.table({"id": np.arange(150).astype(str), "label": labels})
+    index = galindex.build(vectors=features, labels=table, index=tmp_path / "index")
+    alone, shared = (index.evaluate(workers=count) for count in (1, 2))
+    assert (alone.confusion, alone.accuracy > 0.8) == (shared.confusion, True)
+    assert alone.precision == pytest.approx(shared.precision, abs=1e-3)

@@ -90,7 +90,7 @@ READING = {
     ),
     "cutout_size": _option(int, "PIXELS", "The side of each cut; 0 is by extent. [default: the index's]"),
     "pixel_scale": _option(float, "ARCSEC", "The side of a pixel. [default: the WCS, or the index's]"),
-    "workers": _option(int, "N", "Processes that read images. [default: all cores]"),
+    "workers": _option(int, "N", "How many processes to use. [default: all cores]"),
     "scheduler": _option(str, "ADDRESS", "Read images on this Dask scheduler."),
 }
 SEARCHING = {

@@ -1,7 +1,9 @@
 """Cross-validation, and scoring a separate test set."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from functools import partial
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from galindex.model.folds import FIT_ROWS, sample_classes, sample_rows, stratifi
 from galindex.model.model import Model
 from galindex.model.recipe import Recipe
 from galindex.neighbours.exact import Space, nearest
+from galindex.parallel.processes import each_result
 from galindex.progress import progress
 from galindex.query.queries import Query
 from galindex.query.search import Request, class_sizes, inquiries
@@ -23,6 +26,7 @@ from galindex.store.reader import Snapshot
 
 MAX_QUERIES = 20_000
 MAX_RETRIEVED = 20_000_000
+POOL_LABELS, MAX_WORKERS = 1000, 8  # fewer are fitted before workers could start
 
 
 def splits(
@@ -76,6 +80,7 @@ def cross_validate(
     k: int | None,
     folds: int,
     unsupervised: bool,
+    workers: int | None = None,
 ) -> Evaluation:
     """Everything is fitted on the training folds alone, so the scores predict those of new galaxies."""
     rng = np.random.default_rng(recipe.seed)
@@ -86,8 +91,9 @@ def cross_validate(
     per_fold = max(1, min(MAX_QUERIES, MAX_RETRIEVED // k) // folds)
     if any(len(test) > per_fold for _, test in parts):
         notes.append(f"At most {per_fold:,} random galaxies of each fold were used as queries.")
-    offered, found = family_columns(features, recipe.families), []
-    with progress("Cross-validating", folds) as advance:
+    offered, found, asked = family_columns(features, recipe.families), [], []
+
+    def fits() -> Iterator[Callable[[], Model]]:
         for train, test in parts:
             rows = train
             if len(train) > FIT_ROWS:  # fit on the kind of sample that `build` takes
@@ -97,12 +103,14 @@ def cross_validate(
                     else sample_classes(data.classes[train], FIT_ROWS, rng)
                 ]
             labels = np.full(len(rows), UNLABELLED) if unsupervised else data.names[data.classes[rows]]
-            model = fit_model(data.features[rows], labels, recipe, offered, features)
-            found.append(
-                retrieve(
-                    data, model, train, test[sample_rows(len(test), per_fold, rng)], k, is_suited=is_suited
-                )
-            )
+            asked.append((train, test[sample_rows(len(test), per_fold, rng)]))
+            yield partial(fit_model, data.features[rows], labels, recipe, offered, features)
+
+    is_quick = unsupervised or len(data.classes) < POOL_LABELS
+    models = each_result(fits(), workers or (1 if is_quick else None), min(folds, MAX_WORKERS))
+    with closing(models), progress("Cross-validating", folds) as advance:
+        for fold, model in enumerate(models):
+            found.append(retrieve(data, model, *asked[fold], k, is_suited=is_suited))
             advance(1)
     method = f"{folds}-fold cross-validation" + (", fitted without labels" if unsupervised else "")
     return score(

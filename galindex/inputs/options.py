@@ -32,7 +32,7 @@ class InputOptions(TypedDict, total=False):
             are found in them ("detect"), or not at all ("none").
         cutout_size: The side of each cut in pixels; 0 suits it to the galaxy.
         pixel_scale: The side of a pixel in arcseconds, in place of what the file's header says.
-        workers: How many processes read images; by default one for each core.
+        workers: How many processes read images, or fit the folds of `evaluate`; by default one for each core.
         scheduler: The address of a Dask scheduler on which to read them instead.
     """
 

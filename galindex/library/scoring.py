@@ -44,7 +44,11 @@ def evaluate(
         refuse_given(
             options, "belongs to `queries=`; to label the index, use `ingest(labels=)`", besides=["workers"]
         )
-        return cross_validate(*experiment(reader, seed), k=k, folds=folds, unsupervised=unsupervised)
+        workers = options.get("workers")
+        workers = None if workers is None else whole_number(workers, "workers")
+        return cross_validate(
+            *experiment(reader, seed), k=k, folds=folds, unsupervised=unsupervised, workers=workers
+        )
     if unsupervised:
         raise GalindexError("a test set is scored on the index as built; leave out `unsupervised=`")
     described = [query for batch in answering.described(reader, queries, options) for query in batch]

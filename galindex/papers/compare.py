@@ -20,7 +20,7 @@ from galindex.model.svm import check_class_count
 from galindex.papers import compare_methods as methods
 from galindex.papers.compare_methods import Attempt, Fold
 from galindex.papers.compare_results import MEASURES, Comparison, Outcome, Table, differences
-from galindex.parallel.processes import LocalPool
+from galindex.parallel.processes import each_result
 from galindex.progress import log, progress
 
 __all__ = ["Comparison", "compare"]
@@ -214,13 +214,10 @@ def _outcome(
 
 
 def _run(jobs: Sequence[Job], workers: int | None) -> list[list[Attempt]]:
-    """Processes with one thread each keep the cores busy, and let each method be timed alone."""
-    done = []
-    with closing(LocalPool(workers, most=MAX_WORKERS)) as pool, progress("Comparing", len(jobs)) as advance:
-        tickets = [None if pool.size == 1 else pool.submit(partial(_finish, job)) for job in jobs]
-        for job, ticket in zip(jobs, tickets, strict=True):
-            if (attempts := pool.result(ticket) if ticket else _finish(job)) is None:
-                raise GalindexError("a worker process died, perhaps for lack of memory; try `workers=1`")
+    """With one thread each, so that every method is timed alone."""
+    done, results = [], each_result((partial(_finish, job) for job in jobs), workers, MAX_WORKERS)
+    with closing(results), progress("Comparing", len(jobs)) as advance:
+        for attempts in results:
             done.append(attempts)
             advance(1)
     return done

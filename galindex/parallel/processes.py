@@ -1,15 +1,17 @@
 """Worker processes on this machine."""
 
 import ctypes
+import itertools
 import os
 import platform
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
-from typing import Any
+from contextlib import closing, suppress
+from typing import Any, TypeVar
 
 import loky
 import psutil
@@ -17,6 +19,8 @@ import psutil
 from galindex.errors import GalindexError
 from galindex.parallel.host import own_process
 from galindex.progress import log
+
+T = TypeVar("T")
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
 POLL_SECONDS = 1.0
@@ -71,6 +75,21 @@ class LocalPool:
             return self._executor.submit(work)
         except OSError as error:
             raise GalindexError(f"cannot start worker processes ({error}); try `workers=1`") from error
+
+
+def each_result(jobs: Iterable[Callable[[], T]], workers: int | None, most: int) -> Generator[T, None, None]:
+    """In order, from processes with one thread each, which keep the cores busier than BLAS's threads do."""
+    with closing(LocalPool(workers, most)) as pool:
+        if pool.size == 1:
+            yield from (job() for job in jobs)
+            return
+        tickets = map(pool.submit, jobs)
+        flying = deque(itertools.islice(tickets, 2 * pool.size))
+        while flying:
+            if (result := pool.result(flying.popleft())) is None:
+                raise GalindexError("a worker process died, perhaps for lack of memory; try `workers=1`")
+            flying.extend(itertools.islice(tickets, 1))
+            yield result
 
 
 def _prepare_worker(parent: int) -> None:

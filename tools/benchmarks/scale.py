@@ -99,12 +99,15 @@ def _rivals(vectors: np.ndarray, queries: np.ndarray, scratch: Path) -> dict[str
 
 
 def _two_threads(index: galindex.Index, queries: np.ndarray) -> float:
-    def work(_: object = None) -> None:
-        for query in np.tile(queries, (3, 1)):
+    """One thread and two take turns, because the machine's speed drifts."""
+
+    def work(order: int = 1) -> None:
+        for query in queries[::order]:
             index.search(query, k=K)
 
     with ThreadPoolExecutor(2) as pool:
-        return 2 * seconds(work, 3) / seconds(lambda: [*pool.map(work, range(2))], 3)
+        turns = [2 * seconds(work) / seconds(lambda: [*pool.map(work, (1, -1))]) for _ in range(7)]
+    return float(np.median(turns))
 
 
 def _aged(fresh: galindex.Index, vectors: np.ndarray, batch: np.ndarray, scratch: Path) -> dict[str, str]:
@@ -148,7 +151,9 @@ def _measure(data: Path, scratch: Path, rows: int, is_even: bool) -> dict[str, s
             filters = (f"redshift < {share + step * 1e-9}" for step in itertools.count())
             cost = _per_query(lambda query: index.search(query, k=K, where=next(filters)), queries)  # noqa: B023
             found[f"With a new filter that keeps {share:.0%}, against none"] = f"{cost / ours:.1f}×"
-        found["Searches a second from two threads, against one"] = f"{_two_threads(index, queries):.2f}×"
+        found["Searches a second from two threads, against one"] = (
+            f"{_two_threads(index, batch[: 100 if is_even or rows > 1e6 else 300]):.2f}×"
+        )
         repeats = max(1, min(21, 3_000_000 // rows))
         theirs = seconds(lambda: bare.search(batch, K), repeats)
         time.sleep(0.3)

@@ -2,8 +2,12 @@
 
 import csv
 import itertools
+import re
+import subprocess
+import sys
 import warnings
 from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,7 +24,7 @@ from galindex.simulation import TYPES, simulate_flux, simulate_picture
 from tools.benchmarks.common import cli, print_table, run_parts, seconds, shown
 
 SIZES = (2_000, 20_000)
-DISTINCT = 1000
+DISTINCT, QUEUED = 1000, 40
 FORMATS = ("jpg", "png", "fits", "h5")
 TANGENT_PLANE = {
     "CTYPE1": "RA---TAN", "CTYPE2": "DEC--TAN", "CRVAL1": 150.0, "CRVAL2": 2.0, "CRPIX1": 48.5,
@@ -140,7 +144,7 @@ def _measure(folder: Path, count: int) -> dict[str, str]:
             "`predict`": (
                 ("predict", "--column", "redshift", "--output", output),
                 lambda: index.predict(column="redshift"),
-                None,
+                get("predict/download", column="redshift"),
                 1,
             ),
             "`describe`": (
@@ -183,6 +187,37 @@ def everything(data: Path, scratch: Path) -> None:
     print_table(["Command line / library / web", *(f"{count:,} galaxies" for count in SIZES)], rows)
 
 
+def crowded(data: Path, scratch: Path) -> None:
+    """A plain search on a real server, alone and while slow requests queue, none of which can be reused."""
+    import requests
+
+    _write_survey(scratch := scratch / "crowded", SIZES[-1])
+    cli("build", scratch / "jpg", "--labels", scratch / "labels.csv", "--index", scratch / "index")
+    command = [sys.executable, "-m", "galindex", "serve", "--index", str(scratch / "index"), "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as server:
+        try:
+            root = next(filter(None, (re.search(r"http://[\d.:]+", line) for line in server.stdout or ())))[0]
+
+            def get(route: str, **parameters: Any) -> None:
+                requests.get(f"{root}/api/{route}", parameters, timeout=600).raise_for_status()
+
+            def searches() -> str:
+                times = sorted(seconds(partial(get, "search", id=f"g_{number}")) for number in range(200))
+                return f"{shown(times[100])}, and at worst {shown(times[-1])}"
+
+            searches()
+            print("Alone:", searches())
+            with ThreadPoolExecutor(QUEUED) as pool:
+                slow = [pool.submit(get, "outliers", where=f"redshift > -{n}") for n in range(QUEUED)]
+                wait(slow, return_when=FIRST_COMPLETED)
+                print(f"Beside {QUEUED} requests for outliers:", searches())
+                print("Still queued by then:", sum(not one.done() for one in slow))
+            for one in slow:
+                one.result()
+        finally:
+            server.terminate()
+
+
 def formats(data: Path, scratch: Path) -> None:
     """`build` from FITS against JPEG. They take turns, because the machine's speed drifts."""
     _write_survey(scratch := scratch / "formats", 10_000)
@@ -205,4 +240,4 @@ def formats(data: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, {"everything": everything, "formats": formats})
+    run_parts(__doc__, {"everything": everything, "crowded": crowded, "formats": formats})
