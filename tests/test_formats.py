@@ -3,6 +3,7 @@
 The folders in `stored/` hold simulated galaxies. Never make them again: add one for each new format.
 """
 
+import json
 import shutil
 import signal
 import tarfile
@@ -15,6 +16,7 @@ import pytest
 import galindex
 from galindex.store.format_1 import completed_manifest
 from galindex.store.layout import FORMAT_VERSION, Record
+from galindex.store.reader import Reader
 from galindex.store.writer import writing
 from tests.engine import moments
 from tests.engine.support import PATIENCE, contents, nearest, python, save_table
@@ -28,10 +30,11 @@ def unpacked(name, folder):
     return folder
 
 
-@pytest.fixture(params=["as stored", "migrated"])
+@pytest.fixture(params=["format-1", "format-1 migrated", "format-2"])
 def folder(request, tmp_path):
-    unpacked("format-1", tmp_path)
-    if request.param == "migrated":
+    name, _, is_migrated = request.param.partition(" ")
+    unpacked(name, tmp_path)
+    if is_migrated:
         migrate(tmp_path / "index")
     return tmp_path
 
@@ -41,11 +44,13 @@ def migrate(folder):
         pass
 
 
-def test_it_opens_whole(folder):
+def test_it_opens_whole(folder, request):
     with galindex.open(folder / "index") as index:
         info = index.info(check=True)
         galaxy = index.galaxy("sim0001")
-        assert (info["count"], info["labelled"]) == (24, 23)
+        assert (info["count"], info["labelled"]) == (
+            (32, 32) if "format-2" in request.node.name else (24, 23)
+        )
         assert "sim0002" not in index
         assert (galaxy.label, galaxy.preview[:2]) == ("spiral", b"\xff\xd8")
         assert galaxy.ra is not None and "redshift" in galaxy.columns
@@ -81,6 +86,33 @@ def test_it_takes_new_galaxies_and_refits(folder):
         assert index.ingest(folder / "again.jpg").added == 1
     with galindex.build(index=folder / "index") as index:
         assert index.search(id="again", k=1).neighbours[0].id == "sim0001"
+
+
+def test_format_2_keeps_its_hunt_its_labels_and_what_was_removed(tmp_path):
+    index = galindex.open(unpacked("format-2", tmp_path) / "index")
+    hunt, verdicts = index.hunt("arms"), json.loads((tmp_path / "verdicts.json").read_text())
+    assert (hunt.verdicts(), hunt.progress().traits, len(hunt.progress().images)) == (verdicts, ["spiral"], 1)
+    assert (hunt.remaining().drawn, len(hunt.next(99))) == (1, 32 - len(verdicts))
+    labelled = [index.galaxy(id) for id in ("sim0003", "sim0004")]
+    assert [(one.label, one.label_source) for one in labelled] == [
+        ("merger", "the user"),
+        ("lenticular", "/data/fix.csv"),
+    ]
+    index.label(withdraw=["sim0003"])
+    assert index.galaxy("sim0003").label == "irregular"
+    with Reader(index.folder).snapshot() as snapshot:
+        assert [record.id for record in snapshot.removals()] == ["sim0002"]
+
+
+def test_todays_traits_and_measurements_match_the_stored_ones(tmp_path):
+    index = galindex.open(unpacked("format-2", tmp_path) / "index")
+    rows = galindex.describe(tmp_path / "samples")
+    assert len(rows) == 5
+    for row in rows:
+        stored = (galaxy := index.galaxy(row.id)).traits | galaxy.quality.to_row()
+        for name, value in stored.items():
+            close = pytest.approx(value, rel=0.01, abs=0.011) if isinstance(value, float) else value
+            assert row[name] == close, name
 
 
 @pytest.mark.parametrize("is_migrated", [False, True])

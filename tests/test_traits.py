@@ -224,3 +224,9 @@ def test_no_digit_depends_on_the_number_of_threads():
         with threadpool_limits(threads):
             found.append(describe(read_array(picture("spiral")), PIPELINE).features.tobytes())
     assert found[0] == found[1]
+
+
+def test_a_hard_stretch_makes_no_star_of_a_round_spiral():
+    field = skimage.data.hubble_deep_field()
+    [spiral] = galindex.describe([field[401 - 40 : 401 + 40, 123 - 40 : 123 + 40]])
+    assert (spiral.trait_class, "star" in spiral.cutout_flags) == ("spiral", False)

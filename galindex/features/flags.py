@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from galindex.features.background import MAD_TO_SIGMA, noise_of
+from galindex.features.families import family
 from galindex.features.galaxy_frame import RADII
 from galindex.features.grid import Grid, smoothed
 from galindex.features.locating import NOISE_FLOOR
@@ -19,6 +20,7 @@ STAR_RADIUS, SURE_STAR_RADIUS, STAR_INDEX, STAR_ROUNDNESS = 3.7, 2.3, 2.0, 0.82
 # On display values: the radius at 3/4 of the peak over that at 1/4, which a star of each size exceeds.
 SWOLLEN_RADII, LEAST_FLATNESS, STAR_STRUCTURE = (3.0, 6.0, 14.0), (0.36, 0.43, 0.48), 0.09
 DIFFUSE_RADIUS, SATURATED, STAR_WINGS = 6.5, 0.48, 0.003
+SURELY_A_GALAXY = 0.9
 PATCHED_SHARE = 0.03  # of the light within the Petrosian radius
 CLIPPED_PIXELS, CLIPPED_NOISES = 5, 50
 
@@ -44,7 +46,15 @@ def stands_out(scene: Scene, outline: Outline) -> bool:
     return bool(np.nanmax(inside) - level > SIGNIFICANCE * scatter)
 
 
-def is_point(scene: Scene, outline: Outline, sersic_index: float) -> bool:
+def is_star(scene: Scene, outline: Outline, sersic_index: float) -> bool:
+    """A hard stretch flattens a round galaxy's top as it does a star's, but the trained model sees more."""
+    if not _is_point(scene, outline, sersic_index):
+        return False
+    galaxy = scene.features("traits")[[*family("traits").features].index("galaxy")]
+    return outline.radius < UNRESOLVED_RADIUS or not galaxy > SURELY_A_GALAXY
+
+
+def _is_point(scene: Scene, outline: Outline, sersic_index: float) -> bool:
     """Round, and no larger than seeing makes a star. A stretch swells a star, but gives it a flat top."""
     if outline.oval.axis_ratio < STAR_ROUNDNESS:
         return False

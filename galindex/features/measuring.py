@@ -50,7 +50,7 @@ def measure(scene: Scene) -> Measured:
         is_sure = scene.is_anchored or (snr > SURELY_THERE_SNR and not is_cut)
         if (found and not snr > 0) or not (is_sure or flags.stands_out(scene, outline)):
             return nothing
-        faults |= {"star": flags.is_point(scene, outline, index), "patched": flags.is_patched(scene, outline)}
+        faults |= {"star": flags.is_star(scene, outline, index), "patched": flags.is_patched(scene, outline)}
         faults |= {"saturated": flags.is_saturated(scene, outline)} | dict.fromkeys(scene.flags, True)
         values = placed(outline, scene.cutout.setting, scene.pixels.shape)
         more = (

@@ -79,7 +79,7 @@ class Probe:
     def __init__(self, space: Space, query: np.ndarray) -> None:
         self._space = space
         self._query = np.ascontiguousarray(query, dtype=np.float32)
-        self._relative_error = (len(query) + 4) * FLOAT32_EPSILON
+        self._relative_error = _relative_error(len(query))
 
     def nearest(self, k: int, allowed: np.ndarray | None = None) -> Ranking:
         """The k nearest of the rows that `allowed` marks, or all of them if there are fewer."""
@@ -107,8 +107,7 @@ class Probe:
     def _candidates(self, k: int, limit: float, allowed: np.ndarray | None) -> np.ndarray:
         """Rows that include the k nearest allowed within the squared distance `limit`, and their ties."""
         sketches, total = self._space.sketches, len(self._space.vectors)
-        count = total if allowed is None else np.count_nonzero(allowed)
-        if sketches is None or count <= max(2 * BOX_ROWS, total * GATHER_SHARE):
+        if sketches is None or _are_few(total, allowed):
             rows = np.arange(total) if allowed is None else np.flatnonzero(allowed)
             rough = self._rough(rows)
             return rows[rough <= min(limit, self._kth(rough, k))]
@@ -214,10 +213,19 @@ class _Pruned(NamedTuple):
     is_proven: np.ndarray
 
 
-def _is_for_compiled(space: Space, queries: int, k: int, allowed: np.ndarray | None) -> bool:
-    total = len(space.vectors)
+def _relative_error(width: int) -> float:
+    """Of a squared distance that float32 sums from differences."""
+    return (width + 4) * FLOAT32_EPSILON
+
+
+def _are_few(total: int, allowed: np.ndarray | None) -> bool:
+    """Whether measuring every allowed row beats scanning the sketches."""
     count = total if allowed is None else np.count_nonzero(allowed)
-    if space.sketches is None or k > COMPILED_K or count <= max(2 * BOX_ROWS, total * GATHER_SHARE):
+    return bool(count <= max(2 * BOX_ROWS, total * GATHER_SHARE))
+
+
+def _is_for_compiled(space: Space, queries: int, k: int, allowed: np.ndarray | None) -> bool:
+    if space.sketches is None or k > COMPILED_K or _are_few(len(space.vectors), allowed):
         return False
     return next(_calls) >= LOADING_CALLS or queries * space.vectors.size >= LOADING_WORK
 
@@ -226,7 +234,7 @@ def _pruned(space: Space, queries: np.ndarray, k: int, allowed: np.ndarray | Non
     """None if the sketches rule out too little, as when the variance is spread evenly."""
     from galindex.neighbours.pruned import home_boxes, search_group
 
-    sketches, relative = space.sketches, (queries.shape[1] + 4) * FLOAT32_EPSILON
+    sketches, relative = space.sketches, _relative_error(queries.shape[1])
     assert sketches is not None
     own = sketches.of(queries[:, None])[:, 0]  # one by one, or BLAS would leave its threads spinning
     boxes, shape = sketches.all_boxes, (len(queries), k + SPARE_CANDIDATES)
