@@ -19,7 +19,7 @@ MEASURED, POSITION, MASKED, MASK_OPACITY = (255, 220, 80), (255, 255, 255), (0, 
 def drawing(scene: Scene, outline: Outline | None) -> bytes:
     """A JPEG of the whole frame."""
     height, width = scene.pixels.shape[:2]
-    return _drawn(scene, as_bytes(scene.in_depth()), (0, 0, width, height), SIZE, outline)
+    return _drawn(scene, as_bytes(scene.in_depth()), (0, 0, width, height), SIZE, outline, shows_target=True)
 
 
 def close_view(scene: Scene, outline: Outline | None, zoom: float, stretch: float) -> bytes:
@@ -34,11 +34,19 @@ def close_view(scene: Scene, outline: Outline | None, zoom: float, stretch: floa
         above = np.maximum(levels - np.percentile(levels, SKY_PERCENTILE), 0)
         mean = np.maximum(above.mean(axis=2, keepdims=True), 1e-3)
         levels = above * (mean / max(255, mean.max())) ** (2.0**-stretch) * (255 / mean)
-    return _drawn(scene, as_bytes(levels), (left, top, across, down), CLOSE_SIZE, outline)
+    return _drawn(
+        scene, as_bytes(levels), (left, top, across, down), CLOSE_SIZE, outline, shows_target=bool(outline)
+    )
 
 
 def _drawn(
-    scene: Scene, levels: np.ndarray, box: tuple[int, int, int, int], side: int, outline: Outline | None
+    scene: Scene,
+    levels: np.ndarray,
+    box: tuple[int, int, int, int],
+    side: int,
+    outline: Outline | None,
+    *,
+    shows_target: bool,
 ) -> bytes:
     """The thick ellipse holds half of the light, and the thin one is at the Petrosian radius."""
     (left, top, across, down), (height, width) = box, scene.pixels.shape[:2]
@@ -75,7 +83,7 @@ def _drawn(
         ellipse(x, y, (1.5, 1.5), 0, MEASURED, cv2.FILLED)
     if (
         (target := scene.cutout.setting.target)
-        and (outline or side == SIZE)
+        and shows_target
         and -1 < target[0] < width
         and -1 < target[1] < height
     ):
