@@ -18,7 +18,7 @@ import astropy.wcs, cv2, faiss, numba, scipy.optimize, threadpoolctl, galindex
 from numba.core import event
 
 def state():
-    pools = [(pool["filepath"], pool["num_threads"]) for pool in threadpoolctl.threadpool_info()]
+    pools = {pool["filepath"]: pool["num_threads"] for pool in threadpoolctl.threadpool_info()}
     listeners = {kind: len(found) for kind, found in event._registered.items() if found}
     return pools, listeners, cv2.getNumThreads(), cv2.utils.logging.getLogLevel(), dict(os.environ)
 

@@ -83,7 +83,6 @@ def cluster(data: Path, scratch: Path) -> None:
         built(data / "gz2", scratch).folder,
         linked_copies(data / "gz2" / "images", scratch / "far", FILES),
     )
-    local = _ingest(index, images)
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": logging.ERROR}
     # The workers' environment is that of docs/scale.md.
     tuning = {
@@ -97,7 +96,9 @@ def cluster(data: Path, scratch: Path) -> None:
         ),
         LocalCluster(n_workers=CORES, threads_per_worker=1, **loopback) as workers,
     ):
-        remote = _ingest(index, images, "--scheduler", workers.scheduler_address)
+        ways = ((), ("--scheduler", workers.scheduler_address))
+        # They take turns, because the machine's speed drifts.
+        local, remote = np.median([[_ingest(index, images, *way) for way in ways] for _ in range(3)], axis=0)
     print(f"{FILES:,} JPEGs: {shown(local)} locally and {shown(remote)} on Dask, {remote / local - 1:+.0%}")
 
 
